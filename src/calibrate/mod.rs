@@ -1,0 +1,1 @@
+//! From runs to parameters and their uncertainty.

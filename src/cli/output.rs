@@ -1,0 +1,1 @@
+//! The flags that choose an output format, and the printing itself.

@@ -1,0 +1,1 @@
+//! From runs, and what was expected of them, to findings.

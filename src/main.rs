@@ -1,0 +1,5 @@
+//! The `collcost` command.
+
+fn main() -> std::process::ExitCode {
+    collcost::run_cli()
+}

@@ -1,0 +1,1 @@
+//! Published runs with their hardware, source and credit.

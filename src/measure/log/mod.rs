@@ -1,0 +1,1 @@
+//! Reading nccl-tests and rccl-tests output as people save it.

@@ -1,0 +1,7 @@
+//! Logs and datasets, read into runs.
+
+pub(crate) mod dataset;
+pub(crate) mod log;
+mod measurement;
+
+pub(crate) use measurement::{Measurement, Row};

@@ -1,0 +1,1 @@
+//! From a topology, parameters, a collective and a size to a time, with its terms.

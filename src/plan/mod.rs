@@ -1,0 +1,1 @@
+//! Planning a cluster: fabrics, sweeps and training steps.

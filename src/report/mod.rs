@@ -1,0 +1,3 @@
+//! Results as tables, JSON, CSV, Markdown, plots and HTML.
+
+pub(crate) mod views;

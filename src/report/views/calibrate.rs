@@ -1,0 +1,1 @@
+//! What `collcost calibrate` shows.

@@ -1,0 +1,11 @@
+//! One file per command, each turning its result into a document.
+
+pub(crate) mod calibrate;
+pub(crate) mod catalog;
+pub(crate) mod diagnose;
+pub(crate) mod fabric;
+pub(crate) mod inspect;
+pub(crate) mod predict;
+pub(crate) mod step;
+pub(crate) mod sweep;
+pub(crate) mod validate;

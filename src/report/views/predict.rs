@@ -1,0 +1,1 @@
+//! What `collcost predict` shows.

@@ -1,0 +1,1 @@
+//! Predictions against runs: errors per band, and the gate.
