@@ -32,4 +32,6 @@ mod cli;
 pub use cli::run as run_cli;
 pub use collective::{Algorithm, Collective, Forced, Protocol};
 pub use error::{Error, Result};
+pub use model::{Model, Prediction, Predictor};
+pub use topology::Cluster;
 pub use units::{Bandwidth, Bytes, Time};

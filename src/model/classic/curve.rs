@@ -1,0 +1,271 @@
+//! The classic formulas on one cluster: a straight line for each algorithm.
+
+use arrayvec::ArrayVec;
+
+use super::{Parameters, default_alpha, hops, physical_beta};
+use crate::model::traffic::{self, Cut, Cuts, Traffic};
+use crate::model::{Bottleneck, Choice, Explanation, Scope, Side, Term};
+use crate::topology::{Cluster, Layout, Level, Pattern, Wiring};
+use crate::{Algorithm, Bandwidth, Bytes, Collective, Error, Forced, Result, Time};
+
+#[derive(Debug, Clone)]
+pub(in crate::model) struct Curve<'a> {
+    overhead: Time,
+    lines: ArrayVec<Line, 3>,
+    pub scope: Option<&'a Scope>,
+}
+
+#[derive(Debug, Clone)]
+struct Line {
+    algorithm: Algorithm,
+    /// Steps and the α of each, with the level that sets it.
+    steps: ArrayVec<(Level, f64, Time), 4>,
+    cuts: Cuts,
+}
+
+/// The parameters, applied to one job.
+struct Links<'a> {
+    layout: &'a Layout,
+    domain_alpha: Time,
+    network_alpha: Time,
+    /// β·u_r over the datasheet's rate.
+    domain_use: f64,
+    network_use: f64,
+}
+
+fn algorithms(collective: Collective) -> &'static [Algorithm] {
+    use Algorithm::{Direct, Hierarchical, LowerBound, Ring, Tree};
+    match collective {
+        Collective::AllReduce => &[Ring, Tree, Hierarchical, LowerBound],
+        Collective::AllGather | Collective::ReduceScatter => &[Ring, Hierarchical, LowerBound],
+        Collective::Broadcast | Collective::Reduce => &[Ring, Tree, LowerBound],
+        Collective::AllToAll | Collective::SendRecv => &[Direct],
+    }
+}
+
+impl<'a> Curve<'a> {
+    pub(in crate::model) fn new(
+        parameters: &'a Parameters,
+        cluster: &Cluster,
+        layout: &Layout,
+        collective: Collective,
+        forced: Forced,
+    ) -> Result<Self> {
+        if forced.protocol.is_some() || forced.channels.is_some() {
+            return Err(Error::new(
+                "the classic model has no protocols or channels",
+                "leave them out, or use the default model",
+            ));
+        }
+        if let Some(scope) = &parameters.scope {
+            scope.check(cluster, layout)?;
+        }
+        let links = Links::new(parameters, cluster, layout);
+        let wanted = |algorithm: &&Algorithm| match forced.algorithm {
+            Some(forced) => forced == **algorithm,
+            None => **algorithm != Algorithm::LowerBound,
+        };
+        let offered = algorithms(collective);
+        let lines: ArrayVec<Line, 3> = offered
+            .iter()
+            .filter(wanted)
+            .map(|&algorithm| links.line(collective, algorithm))
+            .collect();
+        match forced.algorithm {
+            Some(algorithm) if lines.is_empty() => Err(Error::new(
+                format!("the classic model has no {algorithm} for {collective}"),
+                format!(
+                    "use one of {}",
+                    offered.iter().map(|a| a.name()).collect::<Vec<_>>().join(", ")
+                ),
+            )),
+            _ => {
+                Ok(Self { overhead: parameters.overhead, lines, scope: parameters.scope.as_ref() })
+            }
+        }
+    }
+
+    pub(in crate::model) fn time(&self, size: Bytes) -> Time {
+        self.overhead + self.best(size).time(size)
+    }
+
+    /// Every algorithm, fastest first.
+    pub(in crate::model) fn ranking(&self, size: Bytes) -> Vec<Choice> {
+        let choice = |line: &Line| Choice {
+            algorithm: line.algorithm,
+            protocol: None,
+            time: self.overhead + line.time(size),
+        };
+        let mut ranking: Vec<Choice> = self.lines.iter().map(choice).collect();
+        ranking.sort_by(|a, b| a.time.as_micros().total_cmp(&b.time.as_micros()));
+        ranking
+    }
+
+    pub(in crate::model) fn bottleneck(&self, size: Bytes) -> Bottleneck {
+        let line = self.best(size);
+        if self.overhead + line.latency() > line.transfer(size) {
+            Bottleneck::Latency
+        } else {
+            traffic::slowest(&line.cuts).level.into()
+        }
+    }
+
+    pub(in crate::model) fn explain(&self, layout: &Layout, size: Bytes) -> Explanation {
+        let line = self.best(size);
+        let overhead = Term { name: "overhead".into(), time: self.overhead, detail: "T_sw".into() };
+        let latencies = line.steps.iter().map(|&(level, steps, alpha)| Term {
+            name: format!("{level} latency"),
+            time: alpha * steps,
+            detail: format!("{steps} steps × {alpha}"),
+        });
+        let transfers = line.timed_cuts().iter().map(|cut| cut.term(size));
+        Explanation {
+            terms: [overhead].into_iter().chain(latencies).chain(transfers).collect(),
+            levels: line.cuts.iter().map(|cut| cut.load(layout, size)).collect(),
+            notes: Vec::new(),
+        }
+    }
+
+    fn best(&self, size: Bytes) -> &Line {
+        let faster = |best: &'_ Line, line: &'_ Line| line.time(size) < best.time(size);
+        self.lines[1..]
+            .iter()
+            .fold(&self.lines[0], |best, line| if faster(best, line) { line } else { best })
+    }
+}
+
+impl Line {
+    fn time(&self, size: Bytes) -> Time {
+        self.latency() + self.transfer(size)
+    }
+
+    fn latency(&self) -> Time {
+        self.steps.iter().map(|&(_, steps, alpha)| alpha * steps).sum()
+    }
+
+    fn transfer(&self, size: Bytes) -> Time {
+        self.timed_cuts().iter().map(|cut| size / cut.algbw()).sum()
+    }
+
+    /// Phases that follow one another all count. In a pipeline only the slowest level does.
+    fn timed_cuts(&self) -> &[Cut] {
+        match self.algorithm {
+            Algorithm::Hierarchical => &self.cuts,
+            _ => std::slice::from_ref(traffic::slowest(&self.cuts)),
+        }
+    }
+}
+
+impl<'a> Links<'a> {
+    fn new(parameters: &Parameters, cluster: &Cluster, layout: &'a Layout) -> Self {
+        let [(domain_alpha, domain_use), (network_alpha, network_use)] =
+            [Side::Domain, Side::Network].map(|side| {
+                let set = parameters.on(side, cluster, layout);
+                let beta = set.beta.map_or(1.0, |beta| beta / physical_beta(side, cluster, layout));
+                (
+                    set.alpha.unwrap_or_else(|| default_alpha(side, cluster, layout)),
+                    beta * set.utilisation.unwrap_or(1.0),
+                )
+            });
+        Self { layout, domain_alpha, network_alpha, domain_use, network_use }
+    }
+
+    fn line(&self, collective: Collective, algorithm: Algorithm) -> Line {
+        let layout = self.layout;
+        // A single ring, tree or send leaves a domain through one NIC.
+        let one_nic = layout.nic.min(layout.exit);
+        match (algorithm, collective) {
+            (Algorithm::Hierarchical, _) => self.hierarchical(collective),
+            (Algorithm::LowerBound, _) => self.lower_bound(collective),
+            (Algorithm::Tree, _) => self.lockstep(
+                algorithm,
+                traffic::flat_tree(collective, layout),
+                layout.link,
+                one_nic,
+            ),
+            (_, Collective::AllToAll) => self.lockstep(
+                algorithm,
+                traffic::direct(collective, layout),
+                layout.link,
+                layout.exit,
+            ),
+            (_, Collective::SendRecv) => {
+                self.lockstep(algorithm, traffic::direct(collective, layout), layout.pair, one_nic)
+            }
+            _ => self.lockstep(algorithm, traffic::ring(collective, layout), layout.link, one_nic),
+        }
+    }
+
+    /// All ranks step together, so every step takes as long as its slowest hop.
+    fn lockstep(
+        &self,
+        algorithm: Algorithm,
+        traffic: Traffic,
+        link: Bandwidth,
+        exit: Bandwidth,
+    ) -> Line {
+        let cuts = traffic.cuts(
+            self.layout,
+            link * self.domain_use,
+            exit * self.network_use,
+            self.network_use,
+        );
+        let (level, alpha) = self.pick_alpha(&cuts, |alpha, picked| alpha >= picked);
+        let steps =
+            [(level, traffic.domain.steps + traffic.network.steps, alpha)].into_iter().collect();
+        Line { algorithm, steps, cuts }
+    }
+
+    fn hierarchical(&self, collective: Collective) -> Line {
+        let layout = self.layout;
+        let crossings = layout.crossings(Pattern::Neighbour);
+        let rate = |level: Level| match level {
+            Level::Domain => layout.link * self.domain_use,
+            _ => {
+                let passed = crossings.iter().filter(|crossing| crossing.level <= level);
+                passed.fold(layout.exit, |rate, crossing| rate.min(crossing.rate))
+                    * self.network_use
+            }
+        };
+        let phases = traffic::hierarchical(collective, layout);
+        Line {
+            algorithm: Algorithm::Hierarchical,
+            steps: phases
+                .iter()
+                .map(|&(level, stage)| (level, stage.steps, self.alpha(level)))
+                .collect(),
+            cuts: phases
+                .iter()
+                .map(|&(level, stage)| Cut { level, share: stage.share, rate: rate(level) })
+                .collect(),
+        }
+    }
+
+    fn lower_bound(&self, collective: Collective) -> Line {
+        let layout = self.layout;
+        let traffic = traffic::least(collective, layout);
+        let exit = layout.exit * self.network_use;
+        // A GPU can send on its NVLinks and through the domain's NICs at once.
+        let mut cuts = traffic.cuts(layout, layout.link * self.domain_use + exit, exit, 1.0);
+        cuts.retain(|cut| cut.level <= Level::Nic);
+        let (level, alpha) = self.pick_alpha(&cuts, |alpha, picked| alpha < picked);
+        let steps = [(level, traffic::depth(layout.ranks), alpha)].into_iter().collect();
+        Line { algorithm: Algorithm::LowerBound, steps, cuts }
+    }
+
+    fn alpha(&self, level: Level) -> Time {
+        let hops_on = |level| hops(level, Wiring::Switched);
+        match level {
+            Level::Domain => self.domain_alpha,
+            _ => self.network_alpha * (hops_on(level) / hops_on(Level::Nic)),
+        }
+    }
+
+    fn pick_alpha(&self, cuts: &Cuts, prefer: impl Fn(Time, Time) -> bool) -> (Level, Time) {
+        let of = |cut: &Cut| (cut.level, self.alpha(cut.level));
+        cuts[1..]
+            .iter()
+            .map(of)
+            .fold(of(&cuts[0]), |picked, next| if prefer(next.1, picked.1) { next } else { picked })
+    }
+}

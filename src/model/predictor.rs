@@ -1,0 +1,131 @@
+//! A model bound to one cluster and one collective.
+
+use super::{Bottleneck, Choice, Explanation, Prediction, Range, Warning, classic};
+use crate::topology::{Cluster, Layout};
+use crate::{Bytes, Collective, Time};
+
+/// The sizes between which crossovers are looked for: 1 B to 1 TiB.
+const LARGEST_POWER: u32 = 40;
+
+/// Answers for any size of one collective on one cluster. Made by [`crate::Model::predictor`].
+#[derive(Debug, Clone)]
+pub struct Predictor<'a> {
+    pub(super) collective: Collective,
+    pub(super) layout: Layout,
+    pub(super) engine: Engine<'a>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Engine<'a> {
+    Classic(classic::Curve<'a>),
+}
+
+impl Predictor<'_> {
+    /// The expected time alone: the fast path, for searches.
+    pub fn time(&self, size: Bytes) -> Time {
+        match &self.engine {
+            Engine::Classic(curve) => curve.time(size),
+        }
+    }
+
+    /// The expected time with its interval, bandwidths and algorithm.
+    pub fn predict(&self, size: Bytes) -> Prediction {
+        let time = self.time(size);
+        let ranking = self.ranking(size);
+        let interval = self.interval(size);
+        Prediction {
+            size,
+            time,
+            low: interval.map(|(low, _)| low),
+            high: interval.map(|(_, high)| high),
+            algbw: size / time,
+            busbw: self.collective.busbw(self.layout.ranks, size, time),
+            algorithm: ranking[0].algorithm,
+            protocol: ranking[0].protocol,
+            bottleneck: self.bottleneck(size),
+            runner_up: ranking.get(1).copied(),
+            support: None,
+        }
+    }
+
+    /// A 90% interval for a measurement. It costs a hundred times as much as the time alone.
+    pub(crate) fn interval(&self, _size: Bytes) -> Option<(Time, Time)> {
+        None
+    }
+
+    /// A 90% interval for this time over `other`'s, in which what both share cancels.
+    pub(crate) fn ratio_interval(
+        &self,
+        _size: Bytes,
+        _other: &Self,
+        _other_size: Bytes,
+    ) -> Option<(f64, f64)> {
+        None
+    }
+
+    /// Every algorithm and protocol that could run, the expected one first.
+    pub(crate) fn ranking(&self, size: Bytes) -> Vec<Choice> {
+        match &self.engine {
+            Engine::Classic(curve) => curve.ranking(size),
+        }
+    }
+
+    pub(crate) fn bottleneck(&self, size: Bytes) -> Bottleneck {
+        match &self.engine {
+            Engine::Classic(curve) => curve.bottleneck(size),
+        }
+    }
+
+    pub(crate) fn explain(&self, size: Bytes) -> Explanation {
+        match &self.engine {
+            Engine::Classic(curve) => curve.explain(&self.layout, size),
+        }
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Doubts about predictions at `sizes` on the `cluster` that this was made for.
+    pub(crate) fn warnings(&self, cluster: &Cluster, _sizes: &[Bytes]) -> Vec<Warning> {
+        let scope = match &self.engine {
+            Engine::Classic(curve) => curve.scope,
+        };
+        scope.map(|scope| scope.warnings(cluster, &self.layout)).unwrap_or_default()
+    }
+
+    /// Which algorithm and protocol run at which sizes.
+    pub(crate) fn ranges(&self) -> Vec<Range> {
+        let range_at = |from: Bytes| {
+            let Choice { algorithm, protocol, .. } = self.ranking(from)[0];
+            Range { from, algorithm, protocol }
+        };
+        let mut current = range_at(Bytes::new(1));
+        let mut ranges = vec![current];
+        for power in 1..=LARGEST_POWER {
+            let differs =
+                |current: Range, size| Range { from: current.from, ..range_at(size) } != current;
+            while differs(current, Bytes::new(1 << power)) {
+                let from = current.from.get().max(1 << (power - 1));
+                current = range_at(first_size(from, 1 << power, |size| differs(current, size)));
+                ranges.push(current);
+            }
+        }
+        ranges
+    }
+
+    /// The size from which the bytes cost more than the latency.
+    pub(crate) fn latency_crossover(&self) -> Bytes {
+        let floor = self.time(Bytes::new(1));
+        first_size(1, 1 << LARGEST_POWER, |size| self.time(size) >= floor * 2.0)
+    }
+}
+
+/// Bisects for the first size above `low` at which `holds`, given that it holds at `high`.
+fn first_size(mut low: u64, mut high: u64, holds: impl Fn(Bytes) -> bool) -> Bytes {
+    while high - low > 1 {
+        let middle = low.midpoint(high);
+        if holds(Bytes::new(middle)) { high = middle } else { low = middle }
+    }
+    Bytes::new(high)
+}

@@ -1,0 +1,125 @@
+//! The hardware that a calibration measured, and how far it carries over to another cluster.
+
+use super::Warning;
+use crate::collective::named_enum;
+use crate::topology::{Cluster, Layout, Level, Transport, Wiring};
+use crate::{Bandwidth, Error, Result};
+
+named_enum! {
+    /// The two halves of a cluster that are calibrated apart.
+    pub(crate) enum Side as "level" {
+        Domain = "domain",
+        Network = "network",
+    }
+}
+
+impl Level {
+    pub(crate) fn side(self) -> Side {
+        if self == Self::Domain { Side::Domain } else { Side::Network }
+    }
+}
+
+/// What a calibration's runs exercised.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Scope {
+    gpu: String,
+    /// The wirings that carried traffic, each with a GPU's whole rate.
+    links: Vec<(Wiring, Bandwidth)>,
+    transport: Option<Transport>,
+    highest: Level,
+}
+
+impl Scope {
+    pub(crate) fn of<'a>(clusters: impl IntoIterator<Item = &'a Cluster>) -> Self {
+        let mut scope =
+            Self { gpu: String::new(), links: Vec::new(), transport: None, highest: Level::Domain };
+        for cluster in clusters {
+            let layout = cluster.layout();
+            scope.gpu.clone_from(&cluster.node.gpu.name);
+            scope
+                .links
+                .extend(links(cluster, &layout).filter(|links| !scope.links.contains(links)));
+            scope.transport = scope.transport.or(transport(cluster, &layout));
+            scope.highest = scope.highest.max(highest_level(&layout));
+        }
+        scope
+    }
+
+    /// Whether this job uses `side`, with the hardware that was measured there.
+    pub(crate) fn covers(&self, side: Side, cluster: &Cluster, layout: &Layout) -> bool {
+        match side {
+            Side::Domain => {
+                self.gpu == cluster.node.gpu.name
+                    && links(cluster, layout).is_some_and(|links| self.links.contains(&links))
+            }
+            Side::Network => {
+                self.transport.is_some() && self.transport == transport(cluster, layout)
+            }
+        }
+    }
+
+    /// Refuses a job none of whose levels was measured.
+    pub(crate) fn check(&self, cluster: &Cluster, layout: &Layout) -> Result<()> {
+        if Side::ALL.iter().any(|&side| self.covers(side, cluster, layout)) {
+            return Ok(());
+        }
+        let both = |scope: &Self| {
+            Side::ALL
+                .iter()
+                .filter_map(|&side| scope.describe(side))
+                .collect::<Vec<_>>()
+                .join(" and ")
+        };
+        Err(Error::new(
+            format!(
+                "the calibration fits no level of this cluster: it measured {}, and this job uses {}",
+                both(self),
+                both(&Self::of([cluster]))
+            ),
+            "calibrate on this hardware, or leave the calibration out to use the defaults",
+        ))
+    }
+
+    pub(crate) fn warnings(&self, cluster: &Cluster, layout: &Layout) -> Vec<Warning> {
+        let job = Self::of([cluster]);
+        let uncovered = Side::ALL.iter().filter(|&&side| !self.covers(side, cluster, layout));
+        let mut warnings: Vec<Warning> = uncovered
+            .filter_map(|&side| {
+                Some(Warning::NotCalibrated {
+                    side,
+                    calibrated: self.describe(side),
+                    asked: job.describe(side)?,
+                })
+            })
+            .collect();
+        if self.covers(Side::Network, cluster, layout) && job.highest > self.highest {
+            warnings.push(Warning::UnmeasuredTier(job.highest));
+        }
+        warnings
+    }
+
+    fn describe(&self, side: Side) -> Option<String> {
+        match side {
+            Side::Domain => self
+                .links
+                .first()
+                .map(|(wiring, rate)| format!("{} on {wiring} at {rate}", self.gpu)),
+            Side::Network => {
+                self.transport.map(|transport| format!("a network of kind {transport}"))
+            }
+        }
+    }
+}
+
+fn links(cluster: &Cluster, layout: &Layout) -> Option<(Wiring, Bandwidth)> {
+    (layout.gpus_per_domain > 1).then_some((layout.wiring, cluster.node.interconnect.rate))
+}
+
+fn transport(cluster: &Cluster, layout: &Layout) -> Option<Transport> {
+    cluster.network.as_ref().filter(|_| layout.domains > 1).map(|network| network.transport)
+}
+
+fn highest_level(layout: &Layout) -> Level {
+    let below_the_tiers = if layout.domains > 1 { Level::Nic } else { Level::Domain };
+    layout.tiers.last().map_or(below_the_tiers, |tier| tier.level)
+}

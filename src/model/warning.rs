@@ -1,0 +1,36 @@
+//! Doubts about a prediction, each with its advice.
+
+use std::fmt;
+
+use super::Side;
+use crate::topology::Level;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Warning {
+    /// The calibration's runs used other hardware on this side, or none.
+    NotCalibrated { side: Side, calibrated: Option<String>, asked: String },
+    /// The job crosses a tier that the calibration's runs never did.
+    UnmeasuredTier(Level),
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotCalibrated { side, calibrated: Some(calibrated), asked } => write!(
+                f,
+                "the calibration measured {calibrated}, not {asked}, so the {side} level uses the \
+                 defaults. Calibrate on this hardware to do better"
+            ),
+            Self::NotCalibrated { side, calibrated: None, asked } => write!(
+                f,
+                "no calibration run used the {side} level ({asked}), so it uses the defaults. Add a \
+                 run that crosses it"
+            ),
+            Self::UnmeasuredTier(level) => write!(
+                f,
+                "this job crosses the {level} uplinks, and no calibration run did. A run that spans \
+                 them would show what they cost"
+            ),
+        }
+    }
+}
