@@ -55,7 +55,7 @@ pub fn run() -> ExitCode {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
         Ok(Outcome::CheckFailed) => ExitCode::from(1),
         Err(error) => {
-            eprintln!("error: {error}");
+            output::fail(&error);
             ExitCode::from(2)
         }
     }

@@ -1,0 +1,104 @@
+//! Charts over named categories: bars, heat maps and timelines.
+
+use std::fmt::Display;
+
+use super::Axis;
+use crate::Time;
+use crate::report::strings;
+
+/// A group of bars for each category, with a bar for each series.
+#[derive(Debug, Clone)]
+pub(crate) struct BarChart {
+    pub(in crate::report) title: String,
+    pub(in crate::report) categories: Vec<String>,
+    pub(in crate::report) value: Axis,
+    pub(in crate::report) series: Vec<(String, Vec<Option<f64>>)>,
+}
+
+impl BarChart {
+    pub(crate) fn new(
+        title: impl Display,
+        categories: impl IntoIterator<Item = impl Display>,
+        value: Axis,
+    ) -> Self {
+        Self { title: title.to_string(), categories: strings(categories), value, series: vec![] }
+    }
+
+    /// Adds a value for each category, in order: `f64`, or `Option<f64>` where some have none.
+    pub(crate) fn series(
+        mut self,
+        name: impl Display,
+        values: impl IntoIterator<Item = impl Into<Option<f64>>>,
+    ) -> Self {
+        self.series.push((name.to_string(), values.into_iter().map(Into::into).collect()));
+        self
+    }
+}
+
+/// A grid of coloured values.
+#[derive(Debug, Clone)]
+pub(crate) struct HeatMap {
+    pub(in crate::report) title: String,
+    pub(in crate::report) x_label: String,
+    pub(in crate::report) y_label: String,
+    pub(in crate::report) value: Axis,
+    pub(in crate::report) cells: Vec<(String, String, Option<f64>)>,
+}
+
+impl HeatMap {
+    pub(crate) fn new(
+        title: impl Display,
+        x_label: impl Display,
+        y_label: impl Display,
+        value: Axis,
+    ) -> Self {
+        let (x_label, y_label) = (x_label.to_string(), y_label.to_string());
+        Self { title: title.to_string(), x_label, y_label, value, cells: Vec::new() }
+    }
+
+    /// Adds `(column, row, value)` cells. Columns and rows keep the order of their first mention,
+    /// and a cell that is `None` or never given is drawn as missing.
+    pub(crate) fn cells(
+        mut self,
+        cells: impl IntoIterator<Item = (impl Display, impl Display, impl Into<Option<f64>>)>,
+    ) -> Self {
+        let cells = cells.into_iter();
+        self.cells.extend(cells.map(|(x, y, value)| (x.to_string(), y.to_string(), value.into())));
+        self
+    }
+}
+
+/// Horizontal bars in lanes, over time.
+#[derive(Debug, Clone)]
+pub(crate) struct Timeline {
+    pub(in crate::report) title: String,
+    pub(in crate::report) spans: Vec<Span>,
+}
+
+#[derive(Debug, Clone)]
+pub(in crate::report) struct Span {
+    pub(in crate::report) lane: String,
+    pub(in crate::report) kind: String,
+    pub(in crate::report) start: Time,
+    pub(in crate::report) end: Time,
+}
+
+impl Timeline {
+    pub(crate) fn new(title: impl Display) -> Self {
+        Self { title: title.to_string(), spans: Vec::new() }
+    }
+
+    /// Adds `(lane, kind, start, end)` bars. The kind sets the colour and the legend entry.
+    pub(crate) fn spans(
+        mut self,
+        spans: impl IntoIterator<Item = (impl Display, impl Display, Time, Time)>,
+    ) -> Self {
+        self.spans.extend(spans.into_iter().map(|(lane, kind, start, end)| Span {
+            lane: lane.to_string(),
+            kind: kind.to_string(),
+            start,
+            end,
+        }));
+        self
+    }
+}

@@ -1,0 +1,57 @@
+//! Pictures of a topology.
+
+use std::fmt::Display;
+
+/// Rows of boxes with links between neighbouring rows.
+#[derive(Debug, Clone)]
+pub(crate) struct Diagram {
+    pub(in crate::report) title: String,
+    pub(in crate::report) tiers: Vec<Tier>,
+}
+
+impl Diagram {
+    /// `tiers` go from the bottom up: GPUs or nodes first, spines last.
+    pub(crate) fn new(title: impl Display, tiers: impl IntoIterator<Item = Tier>) -> Self {
+        Self { title: title.to_string(), tiers: tiers.into_iter().collect() }
+    }
+}
+
+/// A row of like boxes.
+#[derive(Debug, Clone)]
+pub(crate) struct Tier {
+    pub(in crate::report) name: String,
+    pub(in crate::report) count: u64,
+    pub(in crate::report) note: String,
+    pub(in crate::report) uplink: String,
+    pub(in crate::report) wiring: Wiring,
+}
+
+/// How a tier's boxes join those of the tier above.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::report) enum Wiring {
+    Tree,
+    Mesh,
+}
+
+impl Tier {
+    /// `count` boxes, each called `name`, in the singular: `leaf`.
+    pub(crate) fn new(name: impl Display, count: u64) -> Self {
+        let (note, uplink) = Default::default();
+        Self { name: name.to_string(), count, note, uplink, wiring: Wiring::Tree }
+    }
+
+    /// A few words beside the row, such as `32 ports down, 32 up`.
+    pub(crate) fn note(self, note: impl Display) -> Self {
+        Self { note: note.to_string(), ..self }
+    }
+
+    /// Labels the links to the tier above, where each box has one parent.
+    pub(crate) fn uplink(self, label: impl Display) -> Self {
+        Self { uplink: label.to_string(), ..self }
+    }
+
+    /// Labels the links to the tier above, where each box spreads its links over that tier.
+    pub(crate) fn mesh_uplink(self, label: impl Display) -> Self {
+        Self { wiring: Wiring::Mesh, ..self.uplink(label) }
+    }
+}

@@ -1,0 +1,46 @@
+//! Charts as plain data. Sizes are in bytes and times in microseconds.
+//!
+//! Values that cannot be drawn (not finite, or not positive on a log axis) are left out.
+
+mod axis;
+mod categories;
+mod diagram;
+mod lines;
+
+pub(crate) use axis::Axis;
+pub(super) use axis::Unit;
+pub(crate) use categories::{BarChart, HeatMap, Timeline};
+pub(super) use diagram::Wiring;
+pub(crate) use diagram::{Diagram, Tier};
+pub(super) use lines::Mark;
+pub(crate) use lines::{LineChart, Series};
+
+/// Anything that [`Section::chart`](super::Section::chart) takes.
+#[derive(Debug, Clone)]
+pub(crate) enum Chart {
+    Lines(LineChart),
+    Bars(BarChart),
+    HeatMap(HeatMap),
+    Timeline(Timeline),
+    Diagram(Diagram),
+}
+
+macro_rules! charts {
+    ($($variant:ident($kind:ty)),*) => {
+        $(impl From<$kind> for Chart {
+            fn from(chart: $kind) -> Self {
+                Self::$variant(chart)
+            }
+        })*
+
+        impl Chart {
+            pub(super) fn title(&self) -> &str {
+                match self {
+                    $(Self::$variant(chart) => &chart.title,)*
+                }
+            }
+        }
+    };
+}
+
+charts!(Lines(LineChart), Bars(BarChart), HeatMap(HeatMap), Timeline(Timeline), Diagram(Diagram));

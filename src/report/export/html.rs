@@ -1,0 +1,133 @@
+//! One page that works offline: no scripts, and nothing fetched.
+
+use html_escape::encode_quoted_attribute;
+use serde::Serialize;
+
+use super::{Exporter, Report};
+use crate::Result;
+use crate::report::document::Block;
+use crate::report::printable::code_spans;
+use crate::report::{Document, Section, Table, draw, printable};
+
+const STYLE: &str = include_str!("page.css");
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// A cell longer than this is a sentence, and may wrap.
+const LONGEST_UNWRAPPED_CELL: usize = 40;
+
+pub(super) struct Html;
+
+impl Exporter for Html {
+    fn export(report: &Report<impl Serialize, impl Serialize>) -> Result<String> {
+        let document = report.document();
+        Ok(format!(
+            r#"<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+{STYLE}</style>
+</head>
+<body>
+<main class="collcost">
+{body}</main>
+</body>
+</html>
+"#,
+            title = escape(&document.title),
+            body = body(document)?,
+        ))
+    }
+}
+
+fn body(document: &Document) -> Result<String> {
+    let mut html = format!("<h1>{}</h1>\n", inline(&document.title));
+    if !document.conclusion.is_empty() {
+        html += &format!("<p class=\"conclusion\">{}</p>\n", inline(&document.conclusion));
+    }
+    html += &headed_list("Warnings", &document.warnings);
+    for part in &document.sections {
+        html += &section(part)?;
+    }
+    html += &headed_list("Assumptions", &document.assumptions);
+    html += &format!("<footer>\n<p>Made by collcost {VERSION}</p>\n");
+    if let Some(command) = &document.command {
+        html += &format!("<pre>{}</pre>\n", escape(command));
+    }
+    Ok(html + "</footer>\n")
+}
+
+fn section(section: &Section) -> Result<String> {
+    let blocks: String = section.blocks.iter().map(block).collect::<Result<_>>()?;
+    let heading = match section.heading.as_str() {
+        "" => String::new(),
+        heading => format!("<h2>{}</h2>\n", inline(heading)),
+    };
+    Ok(format!("<section>\n{heading}{blocks}</section>\n"))
+}
+
+fn headed_list(heading: &str, items: &[String]) -> String {
+    if items.is_empty() {
+        return String::new();
+    }
+    let class = heading.to_lowercase();
+    format!("<section class=\"{class}\">\n<h2>{heading}</h2>\n{}</section>\n", bullets(items))
+}
+
+fn block(block: &Block) -> Result<String> {
+    Ok(match block {
+        Block::Paragraph(text) => format!("<p>{}</p>\n", inline(text)),
+        Block::Bullets(items) => bullets(items),
+        Block::Facts(facts) => {
+            let fact = |(name, value): &(String, String)| {
+                format!("<dt>{}</dt><dd>{}</dd>\n", inline(name), inline(value))
+            };
+            format!("<dl>\n{}</dl>\n", facts.iter().map(fact).collect::<String>())
+        }
+        Block::Table(cells) => table(cells),
+        Block::Chart(chart) => format!(
+            "<figure role=\"img\" aria-label=\"{}\">\n{}</figure>\n",
+            escape(chart.title()),
+            draw::inline_svg(chart)?
+        ),
+    })
+}
+
+fn bullets(items: &[String]) -> String {
+    let items: String = items.iter().map(|item| format!("<li>{}</li>\n", inline(item))).collect();
+    format!("<ul>\n{items}</ul>\n")
+}
+
+fn table(table: &Table) -> String {
+    let head = row(table, "th", table.headings());
+    let body: String = table.rows().map(|cells| row(table, "td", cells)).collect();
+    format!(
+        "<div class=\"scroll\" tabindex=\"0\"><table>\n<thead>{head}</thead>\n\
+         <tbody>\n{body}</tbody>\n</table></div>\n"
+    )
+}
+
+fn row<'a>(table: &Table, tag: &str, cells: impl Iterator<Item = &'a str>) -> String {
+    let cells = cells.zip(&table.columns).map(|(text, column)| {
+        let class = match (column.numeric, text.len() > LONGEST_UNWRAPPED_CELL) {
+            (true, _) => " class=\"number\"",
+            (false, true) => " class=\"prose\"",
+            (false, false) => "",
+        };
+        format!("<{tag}{class}>{}</{tag}>", inline(text))
+    });
+    format!("<tr>{}</tr>\n", cells.collect::<String>())
+}
+
+fn inline(text: &str) -> String {
+    let piece = |(piece, is_code)| {
+        if is_code { format!("<code>{}</code>", escape(piece)) } else { escape(piece) }
+    };
+    code_spans(text).into_iter().map(piece).collect()
+}
+
+fn escape(text: &str) -> String {
+    encode_quoted_attribute(&printable(text)).into_owned()
+}

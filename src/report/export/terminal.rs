@@ -1,0 +1,110 @@
+//! Plain text for a terminal. Warnings are left to standard error.
+
+use comfy_table::{
+    CellAlignment, ColumnConstraint, ContentLineStyle, LineStyle, TableStyle, Width,
+};
+use serde::Serialize;
+
+use super::{Exporter, Report};
+use crate::Result;
+use crate::report::document::Block;
+use crate::report::table::Column;
+use crate::report::{Table, printable};
+
+const PROSE_WIDTH: usize = 100;
+const WIDEST_CELL: usize = 60;
+const LIGHT_RULES: TableStyle = TableStyle::new()
+    .header_lines(ContentLineStyle::none().junction(' '))
+    .header_separator(LineStyle::none().fill('─').junction('─'))
+    .content_lines(ContentLineStyle::none().junction(' '));
+
+pub(super) struct Terminal;
+
+impl Exporter for Terminal {
+    fn export(report: &Report<impl Serialize, impl Serialize>) -> Result<String> {
+        let document = report.document();
+        let mut parts = vec![wrap("", &document.title), wrap("", &document.conclusion)];
+        for section in document.brief_sections() {
+            let blocks: Vec<String> = section.blocks.iter().filter_map(block).collect();
+            parts.push(wrap("", &section.heading) + &blocks.join("\n"));
+        }
+        if !document.assumptions.is_empty() {
+            parts.push(format!("Assumptions\n{}", bullets(&document.assumptions)));
+        }
+        parts.retain(|part| !part.is_empty());
+        Ok(parts.join("\n"))
+    }
+}
+
+fn block(block: &Block) -> Option<String> {
+    match block {
+        Block::Paragraph(text) => Some(wrap("  ", text)),
+        Block::Bullets(items) => Some(bullets(items)),
+        Block::Facts(pairs) => Some(facts(pairs)),
+        Block::Table(cells) => Some(table(cells)),
+        Block::Chart(_) => None,
+    }
+}
+
+fn bullets(items: &[String]) -> String {
+    items.iter().map(|item| wrap("  - ", item)).collect()
+}
+
+fn facts(facts: &[(String, String)]) -> String {
+    let widest = facts.iter().map(|(name, _)| width(&printable(name))).max().unwrap_or(0);
+    let widest = widest.min(WIDEST_CELL);
+    let line =
+        |(name, value): &(String, String)| wrap(&format!("  {:widest$}  ", printable(name)), value);
+    facts.iter().map(line).collect()
+}
+
+fn table(table: &Table) -> String {
+    let mut grid = comfy_table::Table::new();
+    grid.load_style(LIGHT_RULES).set_header(table.headings().map(printable));
+    grid.add_rows(table.rows().map(|row| row.map(printable)));
+    for (index, (shown, column)) in grid.column_iter_mut().zip(&table.columns).enumerate() {
+        let padding = u16::from(index > 0);
+        shown.set_padding((padding, 0));
+        let limit = u16::try_from(width_limit(column)).unwrap_or(u16::MAX);
+        shown.set_constraint(ColumnConstraint::UpperBoundary(Width::Fixed(limit)));
+        if column.numeric {
+            shown.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    grid.lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n").collect()
+}
+
+/// Sentences in a cell wrap, but a path or a name is never cut.
+fn width_limit(column: &Column) -> usize {
+    let longest_word = |cell: &String| printable(cell).split(' ').map(str::len).max();
+    column.cells.iter().filter_map(longest_word).fold(WIDEST_CELL, usize::max) + 1
+}
+
+/// Wraps `text` after `lead`, with a hanging indent. Code stays on one line, to be copied.
+fn wrap(lead: &str, text: &str) -> String {
+    let indent = width(lead);
+    let mut wrapped = lead.to_owned();
+    let mut column = indent;
+    let mut in_code = false;
+    let is_break = |character| {
+        in_code ^= character == '`';
+        character == ' ' && !in_code
+    };
+    for word in printable(text).split(is_break).filter(|word| !word.is_empty()) {
+        if column > indent && column + 1 + width(word) > PROSE_WIDTH {
+            wrapped.push('\n');
+            wrapped.push_str(&" ".repeat(indent));
+            column = indent;
+        } else if column > indent {
+            wrapped.push(' ');
+            column += 1;
+        }
+        wrapped.push_str(word);
+        column += width(word);
+    }
+    if wrapped.is_empty() { wrapped } else { wrapped.trim_end().to_owned() + "\n" }
+}
+
+fn width(text: &str) -> usize {
+    text.chars().count()
+}
