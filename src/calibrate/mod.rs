@@ -1,1 +1,7 @@
-//! From runs to parameters and their uncertainty.
+//! From runs to parameters, and the files that keep them.
+
+mod calibration;
+mod choice;
+
+pub(crate) use calibration::Calibration;
+pub(crate) use choice::{ChosenModel, ModelChoice};
