@@ -32,6 +32,8 @@ pub(crate) struct Node {
     pub sockets: u32,
     /// GPUs under one PCIe switch; 1 where each hangs off the CPU.
     pub gpus_per_pcie_switch: u32,
+    /// The share of their rate that the slowest GPU's links give.
+    pub slow_link: f64,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -41,6 +43,8 @@ pub(crate) struct Gpu {
     pub family: String,
     /// Whether it can reduce in an NVSwitch.
     pub nvls: bool,
+    /// Whether its host CPU is an Arm (Grace) one.
+    pub arm_host: bool,
 }
 
 /// How the GPUs of one domain reach each other.
@@ -56,10 +60,10 @@ pub(crate) struct Interconnect {
 
 named_enum! {
     pub(crate) enum Wiring as "wiring" {
-        Switched = "nvswitch",
-        Mesh = "nvlink-mesh",
-        Bridged = "nvlink-bridge",
-        Xgmi = "xgmi",
+        Switched = "nvswitch" | "mnnvl" | "nvlink-switch" | "switched",
+        Mesh = "nvlink-mesh" | "mesh",
+        Bridged = "nvlink-bridge" | "bridge" | "bridged",
+        Xgmi = "xgmi" | "infinity-fabric",
         Pcie = "pcie",
     }
 }
@@ -81,8 +85,8 @@ named_enum! {
     pub(crate) enum Transport as "network kind" {
         InfiniBand = "ib" | "infiniband",
         Roce = "roce" | "rocev2",
-        Efa = "efa",
-        Slingshot = "slingshot",
+        Efa = "efa" | "aws-efa",
+        Slingshot = "slingshot" | "slingshot-11" | "slingshot-10",
         Tcpx = "tcpx" | "tcpxo",
         Tcp = "tcp" | "socket" | "sockets",
     }

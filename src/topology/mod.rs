@@ -1,9 +1,16 @@
 //! A cluster file and the catalog, resolved into levels, and where a job sits on them.
 
+pub(crate) mod catalog;
 mod cluster;
+mod describe;
 pub(crate) mod fabric;
+mod job;
 mod layout;
+pub(crate) mod spec;
 
+pub(crate) use catalog::gpu_for_device;
 pub use cluster::Cluster;
 pub(crate) use cluster::{Gpu, Interconnect, Launch, Network, Node, Software, Transport, Wiring};
-pub(crate) use layout::{Layout, Level, Pattern, Tier};
+pub(crate) use job::MAX_GPUS;
+pub(crate) use layout::{Crossing, Layout, Level, Pattern, Tier};
+pub(crate) use spec::{ClusterSpec, Key, Setting};

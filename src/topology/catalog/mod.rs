@@ -1,0 +1,144 @@
+//! Known hardware: the entries in `models/catalog/`, and those that a cluster file adds.
+
+mod entries;
+mod parts;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+pub(crate) use entries::{Entry, GpuEntry, LinkEntry, NicEntry, PresetEntry, SwitchEntry};
+pub(crate) use parts::{GpuModel, Link, Nic, Preset, Switch, builtin_gpu, typical_latency};
+
+use super::Gpu;
+use crate::collective::folded;
+use crate::{Error, Result, files};
+
+pub(crate) type Section<T> = BTreeMap<String, T>;
+
+/// Hardware by name. Looking a name up falls back on the built-in catalog.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Catalog {
+    pub gpus: Section<GpuEntry>,
+    pub links: Section<LinkEntry>,
+    pub nics: Section<NicEntry>,
+    pub switches: Section<SwitchEntry>,
+    pub presets: Section<PresetEntry>,
+}
+
+/// The tables of a cluster file that define hardware.
+pub(super) const SECTIONS: [&str; 5] = ["gpus", "links", "nics", "switches", "presets"];
+
+const BUILTIN: &str = concat!(
+    include_str!("../../../models/catalog/gpus.toml"),
+    include_str!("../../../models/catalog/links.toml"),
+    include_str!("../../../models/catalog/nics.toml"),
+    include_str!("../../../models/catalog/switches.toml"),
+    include_str!("../../../models/catalog/presets.toml"),
+);
+
+impl Catalog {
+    pub(crate) fn builtin() -> &'static Self {
+        static CATALOG: LazyLock<Catalog> =
+            LazyLock::new(|| files::parse_toml(BUILTIN).expect("the built-in catalog is tested"));
+        &CATALOG
+    }
+
+    fn find<T: Entry>(&self, section: fn(&Self) -> &Section<T>, name: &str) -> Result<(&str, &T)> {
+        let sections = [section(self), section(Self::builtin())];
+        sections.into_iter().find_map(|section| lookup(section, name)).ok_or_else(|| {
+            let own = sections[0].keys().filter(|name| !sections[1].contains_key(*name));
+            Error::unknown(T::WHAT, name, own.chain(sections[1].keys()).map(String::as_str))
+        })
+    }
+
+    /// A GPU by its name, an alias, or the device name that a log prints.
+    fn find_gpu(&self, name: &str) -> Result<(&str, &GpuEntry)> {
+        self.find(|catalog| &catalog.gpus, name).or_else(|unknown| {
+            let mut catalogs = [self, Self::builtin()].into_iter();
+            catalogs.find_map(|catalog| catalog.match_device(name)).ok_or(unknown)
+        })
+    }
+
+    fn match_device(&self, device: &str) -> Option<(&str, &GpuEntry)> {
+        const MAKERS: [&str; 5] = ["nvidia", "tesla", "geforce", "amd", "instinct"];
+        let device = device.to_lowercase();
+        let words: Vec<&str> = device
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !MAKERS.contains(word))
+            .collect();
+        let fits = |pattern: &String| {
+            pattern.to_lowercase().split_whitespace().all(|word| words.contains(&word))
+        };
+        lookup(&self.gpus, &words.concat()).or_else(|| {
+            let (name, entry) = self.gpus.iter().find(|(_, gpu)| gpu.devices.iter().any(fits))?;
+            Some((name.as_str(), entry))
+        })
+    }
+}
+
+/// The entry with this name or alias, whatever its case, spacing and punctuation.
+pub(crate) fn lookup<'a, T: Entry>(
+    section: &'a Section<T>,
+    name: &str,
+) -> Option<(&'a str, &'a T)> {
+    let (name, entry) = section.get_key_value(name).or_else(|| {
+        let wanted = folded(name);
+        section.iter().find(|(name, entry)| {
+            entry.aliases().iter().chain([*name]).any(|name| folded(name) == wanted)
+        })
+    })?;
+    Some((name, entry))
+}
+
+/// The built-in GPU behind a device name in a log, such as `NVIDIA H100 80GB HBM3`.
+pub(crate) fn gpu_for_device(device: &str) -> Option<&'static Gpu> {
+    builtin_gpu(Catalog::builtin().find_gpu(device).ok()?.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn device_names_find_their_gpu() {
+        for (device, name) in [
+            ("NVIDIA H100 80GB HBM3", Some("h100-sxm")),
+            ("NVIDIA H100", Some("h100-sxm")),
+            ("H100 SXM", Some("h100-sxm")),
+            ("NVIDIA H100 PCIe", Some("h100-pcie")),
+            ("NVIDIA H200 NVL", Some("h200-nvl")),
+            ("NVIDIA GH200 120GB", Some("gh200")),
+            ("NVIDIA A100-SXM4-40GB", Some("a100-sxm")),
+            ("NVIDIA A100 80GB PCIe", Some("a100-pcie")),
+            ("Tesla V100-SXM2-16GB", Some("v100-sxm")),
+            ("NVIDIA GeForce RTX 4090", Some("rtx4090")),
+            ("AMD Instinct MI300X", Some("mi300x")),
+            ("Quadro RTX 5000", Some("rtx5000")),
+            ("NVIDIA RTX 5000 Ada Generation", None),
+            ("Tesla V100-PCIE-16GB", None),
+            ("NVIDIA H800 PCIe", None),
+            ("", None),
+        ] {
+            assert_eq!(gpu_for_device(device).map(|gpu| gpu.name.as_str()), name, "{device}");
+        }
+    }
+
+    #[test]
+    fn every_entry_gives_a_source_or_admits_to_none() {
+        fn check<T: Entry>(section: &Section<T>) {
+            for (name, entry) in section {
+                assert!(entry.source().or(entry.unconfirmed()).is_some(), "{name}");
+            }
+        }
+        let catalog = Catalog::builtin();
+        check(&catalog.gpus);
+        check(&catalog.links);
+        check(&catalog.nics);
+        check(&catalog.switches);
+        check(&catalog.presets);
+        assert_eq!(catalog.check().map_err(|(_, error)| error), Ok(()));
+    }
+}

@@ -1,0 +1,200 @@
+//! A cluster in words: what was understood, and what was assumed.
+
+use super::fabric::{Clos, Placement, Routing, Split};
+use super::{Cluster, Network, Wiring};
+use crate::units::significant;
+
+fn counted(count: u32, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn percent(share: f64) -> String {
+    format!("{}%", significant(100.0 * share, 3))
+}
+
+impl Split {
+    /// Such as `3:1 (48 down, 16 up)`.
+    pub(crate) fn describe(self) -> String {
+        let Self { down, up } = self;
+        format!("{}:1 ({down} down, {up} up)", significant(f64::from(down) / f64::from(up), 3))
+    }
+}
+
+impl Clos {
+    pub(crate) fn describe(&self) -> String {
+        let mut text = format!("{} of {}-port switches", counted(self.tiers, "tier"), self.ports);
+        if self.tiers > 1 {
+            text += &format!(", leaves {}", self.leaf.describe());
+        }
+        if self.tiers > 2 {
+            text += &format!(", pods {}", self.spine.describe());
+        }
+        text
+    }
+}
+
+impl Cluster {
+    /// Labelled lines that repeat what was understood, with the units worked out.
+    pub(crate) fn summary(&self) -> Vec<(String, String)> {
+        let mut lines = vec![("Job", self.job_text()), ("GPU links", self.links_text())];
+        if let Some((network, clos)) = self.crossed_network() {
+            lines.push(("Network", self.network_text(network)));
+            lines.push(("Fabric", clos.describe()));
+        }
+        let nvls = match (self.software.nvls, self.node.gpu.nvls) {
+            (true, _) => ", NVLS on",
+            (false, true) => ", NVLS off",
+            (false, false) => "",
+        };
+        lines.push(("Software", format!("{} launch{nvls}", self.software.launch)));
+        lines.into_iter().map(|(label, text)| (label.into(), text)).collect()
+    }
+
+    fn job_text(&self) -> String {
+        let (node, used) = (&self.node, self.gpus_per_node);
+        let part = if used < node.gpus { format!(" of {}", node.gpus) } else { String::new() };
+        let (nodes, gpus) = (counted(self.nodes, "node"), counted(self.nodes * used, "GPU"));
+        format!("{nodes} × {used}{part} {} = {gpus}", node.gpu.name)
+    }
+
+    fn links_text(&self) -> String {
+        let (node, links) = (&self.node, self.node.interconnect);
+        let detail = match links.wiring {
+            Wiring::Pcie => format!(
+                ", P2P {}, {}, {} per PCIe switch",
+                if node.p2p { "on" } else { "off" },
+                counted(node.sockets, "socket"),
+                counted(node.gpus_per_pcie_switch, "GPU")
+            ),
+            Wiring::Bridged => {
+                format!(
+                    " among {} GPUs, and PCIe at {} beyond",
+                    links.bridged_gpus, links.pcie_rate
+                )
+            }
+            _ if node.nodes_per_domain > 1 => {
+                format!(", in domains of {} GPUs", node.nodes_per_domain * node.gpus)
+            }
+            _ => String::new(),
+        };
+        format!("{}, {} per GPU each way{detail}", links.wiring, links.rate)
+    }
+
+    fn network_text(&self, network: &Network) -> String {
+        let (nics, used) = (network.nics, self.nics_used(network));
+        let gigabits = significant(network.nic_rate.as_gigabits_per_second(), 4);
+        let total = network.nic_rate * f64::from(nics);
+        let part =
+            if used < nics { format!(", of which the job uses {used}") } else { String::new() };
+        let sharp = if network.sharp { " with SHARP" } else { "" };
+        format!("{}{sharp}, {nics} × {gigabits} Gb/s = {total} per node{part}", network.transport)
+    }
+
+    /// What the result rests on that the user may not have meant, each with the key to change.
+    pub(crate) fn assumptions(&self) -> Vec<String> {
+        let mut notes = self.node_assumptions();
+        if let Some((network, clos)) = self.crossed_network() {
+            if clos.tiers > 1 {
+                notes.extend(routing_assumptions(network, &clos));
+            }
+            let limits = limit_assumptions(network);
+            let has_effects = clos.tiers > 1 || !limits.is_empty();
+            notes.extend(limits);
+            if has_effects {
+                notes.push(
+                    "The fabric's effects are derived, not validated: no public run isolates them."
+                        .into(),
+                );
+            }
+        }
+        notes
+    }
+
+    fn node_assumptions(&self) -> Vec<String> {
+        let (node, mut notes) = (&self.node, Vec::new());
+        if node.interconnect.wiring == Wiring::Mesh && node.gpu.nvls && !node.gpu.arm_host {
+            notes.push(format!(
+                "A node's {} GPUs are a mesh, with no NVSwitch. If they are part of a larger \
+                 node, set node.gpus.",
+                node.gpus
+            ));
+        }
+        if node.nodes_per_domain > 1 && self.nodes > 1 {
+            notes.push(format!(
+                "The job is spread evenly over {} (node.nvlink_domain).",
+                counted(self.nodes.div_ceil(node.nodes_per_domain), "NVLink domain")
+            ));
+        }
+        if node.slow_link < 1.0 {
+            notes.push(format!(
+                "One GPU's links run at {} and pace the rest (node.slow_link). This effect is \
+                 derived, not validated.",
+                percent(node.slow_link)
+            ));
+        }
+        notes
+    }
+}
+
+fn routing_assumptions(network: &Network, clos: &Clos) -> Vec<String> {
+    let fabric = &network.fabric;
+    let rails = match fabric.rail_optimised {
+        true => "NIC i of every node shares a leaf",
+        false => "a node's NICs share a leaf",
+    };
+    let placement = match fabric.placement {
+        Placement::Packed => "The job is packed under the leaves in rank order",
+        Placement::Scattered => "The job is scattered over the leaves of a busy fabric",
+    };
+    let routing = match fabric.routing {
+        Routing::Adaptive => "Routing is adaptive (network.routing)".into(),
+        Routing::Ecmp => format!(
+            "Routing is ECMP (network.routing) with {} per connection \
+             (network.flows_per_connection)",
+            counted(fabric.flows_per_connection, "flow")
+        ),
+    };
+    let others = match fabric.background_load {
+        0.0 => "no other load on the uplinks".into(),
+        load => format!("other jobs taking {} of the uplinks", percent(load)),
+    };
+    let mut notes = vec![
+        format!("{placement} (network.placement), and {rails} (network.rail_optimised)."),
+        format!("{routing}, with {others} (network.background_load)."),
+    ];
+    if fabric.switch_ports.is_none() {
+        notes.push(format!(
+            "No switch is named, so the fabric is sized to fit with {}-port switches \
+             (network.switch).",
+            clos.ports
+        ));
+    }
+    if clos.tiers < 3 && fabric.oversubscription[1] > 1.0 {
+        notes.push("Two tiers have no pods, so the second ratio is unused (network.tiers).".into());
+    }
+    notes
+}
+
+fn limit_assumptions(network: &Network) -> Vec<String> {
+    let fabric = &network.fabric;
+    let cap = fabric
+        .domain_exit
+        .map(|cap| format!("At most {cap} leaves a domain (network.domain_exit)."));
+    let requests = fabric.requests.map(|requests| {
+        format!(
+            "{} of {} in flight over a {} round trip let a NIC send at most {} \
+             (network.requests_in_flight).",
+            counted(requests.in_flight, "request"),
+            requests.size,
+            requests.round_trip,
+            requests.rate()
+        )
+    });
+    let slow = (fabric.slow_nic < 1.0).then(|| {
+        format!(
+            "One NIC runs at {} and paces the rest (network.slow_nic).",
+            percent(fabric.slow_nic)
+        )
+    });
+    [cap, requests, slow].into_iter().flatten().collect()
+}

@@ -1,0 +1,71 @@
+//! Putting a job on a cluster, and checking that it fits.
+
+use super::fabric::Clos;
+use super::spec::{Checked, Fault, Key};
+use super::{Cluster, Network};
+use crate::Result;
+
+/// The most GPUs in one job.
+pub(crate) const MAX_GPUS: u32 = 1 << 24;
+
+impl Cluster {
+    /// The same hardware under another job.
+    pub(crate) fn with_job(&self, nodes: u32, gpus_per_node: u32) -> Result<Self> {
+        let cluster = Self { nodes, gpus_per_node, ..self.clone() };
+        cluster.check_job()?;
+        Ok(cluster)
+    }
+
+    /// NICs of one node that the job gets: its share, rounded up to a whole NIC.
+    pub(super) fn nics_used(&self, network: &Network) -> u32 {
+        let share = u64::from(network.nics) * u64::from(self.gpus_per_node);
+        share.div_ceil(self.node.gpus.into()) as u32
+    }
+
+    /// The network and its switches, if the job leaves one domain.
+    pub(crate) fn crossed_network(&self) -> Option<(&Network, Clos)> {
+        let network = self.network.as_ref().filter(|_| self.nodes > self.node.nodes_per_domain)?;
+        Some((network, network.clos(self.nodes).ok()?))
+    }
+
+    pub(super) fn check_job(&self) -> Checked<()> {
+        let (nodes, used, held) = (self.nodes, self.gpus_per_node, self.node.gpus);
+        if !(1..=held).contains(&used) {
+            return Err(Key::GpusPerNode.fault(
+                format!("the job uses {used} GPUs on each node, and a node holds {held}"),
+                format!("use 1 to {held}, or correct node.gpus"),
+            ));
+        }
+        let gpus = u64::from(nodes) * u64::from(held);
+        if !(1..=u64::from(MAX_GPUS)).contains(&gpus) {
+            return Err(Key::Nodes.fault(
+                format!("{nodes} nodes hold {gpus} GPUs, and the limit is {MAX_GPUS}"),
+                format!("use 1 to {} nodes", MAX_GPUS / held),
+            ));
+        }
+        match &self.network {
+            _ if nodes <= self.node.nodes_per_domain => Ok(()),
+            None => Err(Network::ask_for([true; 3])),
+            Some(network) => network.clos(nodes).map(drop),
+        }
+    }
+}
+
+impl Network {
+    /// Asks for those of the NIC count, the NIC rate and the kind that are missing.
+    pub(super) fn ask_for(missing: [bool; 3]) -> Fault {
+        let examples = [(Key::Nics, "8"), (Key::NicRate, "400Gb/s"), (Key::Kind, "ib")];
+        let wanted: Vec<_> =
+            examples.into_iter().zip(missing).filter_map(|(key, is)| is.then_some(key)).collect();
+        let names: Vec<_> = wanted.iter().map(|(key, _)| key.name()).collect();
+        let flags: Vec<_> =
+            wanted.iter().map(|(key, value)| format!("--set {key}={value}")).collect();
+        wanted.first().map_or(Key::Nics, |first| first.0).fault(
+            format!("the job crosses the network, so it needs {}", names.join(", ")),
+            format!(
+                "give your cluster's values in its file or as in `{}`, or name a node preset",
+                flags.join(" ")
+            ),
+        )
+    }
+}

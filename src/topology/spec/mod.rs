@@ -1,0 +1,153 @@
+//! A cluster as the user described it, before the defaults are filled in.
+
+mod keys;
+mod read;
+mod resolve;
+pub(crate) mod values;
+mod write;
+
+use std::sync::Arc;
+
+use keys::Given;
+pub(crate) use keys::{Key, Setting};
+use read::Origin;
+
+use super::Cluster;
+use super::catalog::Catalog;
+use crate::{Error, Result};
+
+/// Cluster keys, from a file and from settings laid over it.
+///
+/// With built-in hardware, cloning one, applying settings and resolving it allocate nothing.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ClusterSpec {
+    given: Given,
+    origin: Option<Arc<Origin>>,
+    /// One bit for each key that was set after the file was read.
+    overridden: u64,
+}
+
+/// An error, and the key that it is blamed on.
+pub(crate) struct Fault(Key, Box<Error>);
+
+pub(super) type Checked<T> = std::result::Result<T, Fault>;
+
+impl Key {
+    pub(super) fn fault(self, cause: impl Into<String>, fix: impl Into<String>) -> Fault {
+        self.blame(Error::new(cause, fix))
+    }
+
+    pub(super) fn blame(self, error: Error) -> Fault {
+        Fault(self, Box::new(error))
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(Fault(key, error): Fault) -> Self {
+        error.about(key)
+    }
+}
+
+impl ClusterSpec {
+    fn catalog(&self) -> &Catalog {
+        self.origin.as_ref().map_or_else(|| Catalog::builtin(), |origin| &origin.catalog)
+    }
+
+    /// Parses a value, which may name hardware that this spec's file defines.
+    pub(crate) fn setting(&self, key: Key, value: &str) -> Result<Setting> {
+        key.parse(value, self.catalog())
+    }
+
+    /// Overrides one key. A NIC or switch named here also replaces the file's figures for it.
+    pub(crate) fn apply(&mut self, setting: &Setting) {
+        let overridden = self.overridden;
+        let is_from_file = |key: Key| overridden & key.bit() == 0;
+        match setting {
+            Setting::Nic(_) => {
+                self.given.nic_rate.take_if(|_| is_from_file(Key::NicRate));
+                self.given.kind.take_if(|_| is_from_file(Key::Kind));
+            }
+            Setting::Switch(_) => {
+                self.given.switch_ports.take_if(|_| is_from_file(Key::SwitchPorts));
+            }
+            _ => {}
+        }
+        self.overridden |= setting.key().bit();
+        self.given.set(setting.clone());
+    }
+
+    /// Overrides one key from text, such as `node.nics` and `4`.
+    pub(crate) fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let value = value.replace(['"', '\''], "");
+        self.apply(&self.setting(key.parse()?, &value)?);
+        Ok(())
+    }
+
+    /// Overrides one key from `key=value`.
+    pub(crate) fn assign(&mut self, assignment: &str) -> Result<()> {
+        let (key, value) = assignment.split_once('=').ok_or_else(|| {
+            Error::new(format!("`{assignment}` has no value"), "write key=value, as in node.nics=4")
+        })?;
+        self.set(key, value)
+    }
+
+    /// Whether it names a GPU, itself or through a preset.
+    pub(crate) fn names_gpu(&self) -> bool {
+        self.given.gpu.is_some() || self.given.preset.is_some()
+    }
+
+    /// Fills in the defaults and checks the keys against each other.
+    pub(crate) fn resolve(&self) -> Result<Cluster> {
+        self.given.resolve().map_err(|fault| self.locate(fault))
+    }
+
+    /// The hardware alone, as a job on one node, for [`Cluster::with_job`] to reshape.
+    pub(crate) fn resolve_hardware(&self) -> Result<Cluster> {
+        let mut spec = self.clone();
+        spec.apply(&Setting::Nodes(1));
+        spec.resolve()
+    }
+
+    /// The cluster behind a log, which gives the job's shape and, if this spec does not, the GPU.
+    /// An empty spec serves where no cluster is given; NICs that it lacks are asked for by key.
+    pub(crate) fn resolve_for_log(
+        &self,
+        device: Option<&str>,
+        nodes: u32,
+        gpus_per_node: u32,
+    ) -> Result<Cluster> {
+        let mut spec = self.clone();
+        if !self.names_gpu() {
+            let model = device.and_then(|device| self.catalog().gpu(device).ok());
+            let model = model.ok_or_else(|| unknown_device(device))?;
+            spec.given.gpus.get_or_insert(model.likely_node(gpus_per_node));
+            spec.given.gpu = Some(model);
+        }
+        spec.apply(&Setting::Nodes(nodes));
+        spec.apply(&Setting::GpusPerNode(gpus_per_node));
+        spec.resolve()
+    }
+
+    fn locate(&self, fault: Fault) -> Error {
+        let key = fault.0;
+        match &self.origin {
+            Some(origin) if self.overridden & key.bit() == 0 => {
+                origin.locate(fault.into(), key.name().split('.'))
+            }
+            _ => fault.into(),
+        }
+    }
+}
+
+fn unknown_device(device: Option<&str>) -> Error {
+    let cause = match device {
+        Some(device) => format!("the log's GPU, `{device}`, is not in the catalog"),
+        None => "the log does not name its GPU".into(),
+    };
+    let fix = "give --cluster FILE, --node PRESET or --set node.gpu=NAME; \
+               `collcost catalog` lists the names";
+    Error::new(cause, fix)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,178 @@
+//! Reading a cluster file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use toml::de::DeTable;
+use toml::{Table, Value};
+
+use super::{ClusterSpec, Given, Key};
+use crate::collective::folded;
+use crate::topology::catalog::{Catalog, SECTIONS};
+use crate::{Error, Result, files};
+
+const FORMAT_VERSION: i64 = 1;
+const TABLES: [&str; 3] = ["node", "network", "software"];
+
+/// Where a spec came from, and the hardware that it defines.
+#[derive(Debug, Default)]
+pub(super) struct Origin {
+    pub catalog: Catalog,
+    file: Option<String>,
+    text: String,
+}
+
+impl Origin {
+    /// Adds the file, and the line of the key at `path` or else of its table.
+    pub(super) fn locate<'a>(
+        &self,
+        error: Error,
+        path: impl IntoIterator<Item = &'a str>,
+    ) -> Error {
+        let error = match self.offset(path) {
+            Some(offset) => error.at_line(files::line_at(&self.text, offset)),
+            None => error,
+        };
+        match &self.file {
+            Some(file) => error.in_file(file),
+            None => error,
+        }
+    }
+
+    fn offset<'a>(&self, path: impl IntoIterator<Item = &'a str>) -> Option<usize> {
+        let root = DeTable::parse(&self.text).ok()?;
+        let (mut table, mut offset) = (Some(root.get_ref()), None);
+        for name in path {
+            let same = |key: &str| folded(key) == folded(name);
+            let found = table.and_then(|table| table.iter().find(|(key, _)| same(key.get_ref())));
+            let Some((key, value)) = found else { break };
+            (table, offset) = (value.get_ref().as_table(), Some(key.span().start));
+        }
+        offset
+    }
+}
+
+impl ClusterSpec {
+    /// Reads a cluster file, or standard input for `-`.
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        Self::from_text(&files::read_text(path)?, &files::display_name(path))
+    }
+
+    /// Reads the text of a cluster file, which messages call `file`.
+    pub(crate) fn from_text(text: &str, file: &str) -> Result<Self> {
+        let in_file = |error: Error| error.in_file(file);
+        let table: Table = files::parse_toml(text).map_err(in_file)?;
+        let mut origin = Origin { file: Some(file.into()), text: text.into(), ..Origin::default() };
+        check_header(&table, &origin)?;
+        if defines_hardware(&table) {
+            origin.catalog = files::parse_toml(text).map_err(in_file)?;
+        }
+        Self::read(&table, origin)
+    }
+
+    /// Reads a cluster that another file embeds.
+    pub(crate) fn from_table(table: &Table) -> Result<Self> {
+        let mut origin = Origin::default();
+        check_header(table, &origin)?;
+        if defines_hardware(table) {
+            // The lines of this text are not those of the user's file.
+            origin.catalog = files::parse_toml(&table.to_string())
+                .map_err(|error| Error::new(error.cause(), error.fix()))?;
+        }
+        Self::read(table, origin)
+    }
+
+    fn read(table: &Table, origin: Origin) -> Result<Self> {
+        if let Err((path, error)) = origin.catalog.check() {
+            return Err(origin.locate(error.about(path.join(".")), path));
+        }
+        let (mut given, mut seen) = (Given::default(), 0);
+        for (section, name, value) in leaves(table) {
+            let path = [section, name].into_iter().filter(|part| !part.is_empty());
+            let located = |error| origin.locate(error, path.clone());
+            let key = key_in(section, name, value).map_err(located)?;
+            if seen & key.bit() != 0 {
+                return Err(located(key.fault("it is given twice", "keep one of them").into()));
+            }
+            seen |= key.bit();
+            given.set(key.parse(&text_of(value), &origin.catalog).map_err(located)?);
+        }
+        Ok(Self { given, origin: Some(Arc::new(origin)), overridden: 0 })
+    }
+}
+
+fn is_definition(name: &str, value: &Value) -> bool {
+    SECTIONS.contains(&name) && value.is_table()
+}
+
+fn defines_hardware(table: &Table) -> bool {
+    table.iter().any(|(name, value)| is_definition(name, value))
+}
+
+fn is_header(name: &str, value: &Value) -> bool {
+    name == "format_version" || (name == "kind" && value.as_str() == Some("cluster"))
+}
+
+fn check_header(table: &Table, origin: &Origin) -> Result<()> {
+    let kind = table.get("kind").and_then(Value::as_str);
+    if let Some(kind) =
+        kind.filter(|&kind| kind != "cluster" && table.contains_key("format_version"))
+    {
+        let error = Error::new(format!("this is a {kind} file"), "give a cluster file here");
+        return Err(origin.locate(error, ["kind"]));
+    }
+    match table.get("format_version") {
+        None | Some(Value::Integer(FORMAT_VERSION)) => Ok(()),
+        Some(version) => {
+            let cause = format!(
+                "its format_version is {version}, and this collcost reads {FORMAT_VERSION}"
+            );
+            let error = Error::new(cause, "upgrade collcost, or correct the number");
+            Err(origin.locate(error, ["format_version"]))
+        }
+    }
+}
+
+/// Every `(table, key, value)` that should be a cluster key.
+fn leaves(table: &Table) -> Vec<(&str, &str, &Value)> {
+    let mut leaves = Vec::new();
+    for (name, value) in table {
+        match value {
+            _ if is_header(name, value) || is_definition(name, value) => {}
+            Value::Table(inner) if TABLES.contains(&folded(name).as_str()) => {
+                leaves
+                    .extend(inner.iter().map(|(key, value)| (name.as_str(), key.as_str(), value)));
+            }
+            _ => leaves.push(("", name.as_str(), value)),
+        }
+    }
+    leaves
+}
+
+fn key_in(section: &str, name: &str, value: &Value) -> Result<Key> {
+    let section = folded(section);
+    if section.is_empty() && value.is_table() {
+        return Err(Error::unknown("table", name, TABLES.into_iter().chain(SECTIONS)));
+    }
+    if section.is_empty() && TABLES.contains(&name) {
+        let fix = format!("write [{name}] on a line of its own, with its keys below it");
+        return Err(Error::new(format!("`{name}` must be a table"), fix));
+    }
+    let key = Key::by_short_name(name).ok_or_else(|| Key::unknown(&section, name))?;
+    let fix = match key.place().0 {
+        home if home == section => return Ok(key),
+        "" => "move it to the top of the file, above every [table]".into(),
+        home => format!("move it under [{home}]"),
+    };
+    Err(Error::new(format!("the key `{name}` is in the wrong table"), fix))
+}
+
+fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(text_of).collect::<Vec<_>>().join(", "))
+        }
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,186 @@
+//! Filling in the defaults, and checking the keys against each other.
+
+use super::values::Joining;
+use super::{Checked, Given, Key};
+use crate::topology::catalog::{GpuModel, typical_latency};
+use crate::topology::fabric::{Fabric, Requests, Routing};
+use crate::topology::{Cluster, Interconnect, Launch, Network, Node, Software, Transport, Wiring};
+use crate::{Bandwidth, Time};
+
+/// Nodes of up to this many GPUs usually have one socket.
+const ONE_SOCKET_GPUS: u32 = 2;
+const USUAL_BRIDGED_GPUS: u32 = 2;
+
+impl Given {
+    pub(super) fn resolve(&self) -> Checked<Cluster> {
+        let node = self.node()?;
+        let nodes = self.nodes.ok_or_else(|| {
+            Key::Nodes.fault("it is not given", "add `nodes = N` at the top, or give --nodes N")
+        })?;
+        let cluster = Cluster {
+            nodes,
+            gpus_per_node: self.gpus_per_node.unwrap_or(node.gpus),
+            network: self.network(nodes > node.nodes_per_domain)?,
+            software: self.software(&node)?,
+            node,
+        };
+        cluster.check_job()?;
+        Ok(cluster)
+    }
+
+    fn node(&self) -> Checked<Node> {
+        let preset = self.preset.as_ref();
+        let model = self.gpu.as_ref().or(preset.map(|preset| &preset.gpu)).ok_or_else(|| {
+            let fix = "give node.gpu or node.preset; `collcost catalog` lists the names";
+            Key::Gpu.fault("no GPU is named", fix)
+        })?;
+        let gpus = self.gpus.or(preset.map(|preset| preset.gpus)).unwrap_or(model.gpus);
+        let interconnect = self.interconnect(model, gpus)?;
+        let sockets = self.sockets.unwrap_or(if gpus <= ONE_SOCKET_GPUS { 1 } else { 2 });
+        let under_switch =
+            self.gpus_per_pcie_switch.or(preset.and_then(|p| p.gpus_per_pcie_switch));
+        Ok(Node {
+            gpu: model.gpu.clone(),
+            gpus,
+            interconnect,
+            nodes_per_domain: self.nodes_per_domain(model, gpus, interconnect.wiring)?,
+            p2p: self.p2p.unwrap_or(model.p2p),
+            sockets: sockets.min(gpus),
+            gpus_per_pcie_switch: under_switch.unwrap_or(1).min(gpus),
+            slow_link: self.slow_link.unwrap_or(1.0),
+        })
+    }
+
+    fn interconnect(&self, model: &GpuModel, gpus: u32) -> Checked<Interconnect> {
+        let usual = model.usual_wiring(gpus);
+        let (wiring, named_rate) = match self.interconnect {
+            None => (usual, None),
+            Some(Joining::Wiring(wiring)) => (wiring, None),
+            Some(Joining::Nvlink) if model.bridged_gpus.is_some() => (Wiring::Bridged, None),
+            Some(Joining::Nvlink) if usual == Wiring::Mesh => (usual, None),
+            Some(Joining::Nvlink) => (Wiring::Switched, None),
+            Some(Joining::Link(link)) if model.link == Some(link) && usual != Wiring::Pcie => {
+                (usual, None)
+            }
+            Some(Joining::Link(link)) => (link.wiring, Some(link.rate)),
+        };
+        let pcie_rate = self.pcie_rate.unwrap_or(model.pcie_rate);
+        let rate = match self.link_rate.or(named_rate) {
+            Some(rate) => rate,
+            None if wiring == Wiring::Pcie => pcie_rate,
+            None => own_rate(model, wiring, usual)?,
+        };
+        Ok(Interconnect {
+            wiring,
+            rate,
+            bridged_gpus: self.bridged_gpus.or(model.bridged_gpus).unwrap_or(USUAL_BRIDGED_GPUS),
+            pcie_rate: if wiring == Wiring::Pcie { rate } else { pcie_rate },
+        })
+    }
+
+    fn nodes_per_domain(&self, model: &GpuModel, gpus: u32, wiring: Wiring) -> Checked<u32> {
+        let is_switched = wiring == Wiring::Switched;
+        let usual = model.nvlink_domain.filter(|_| is_switched);
+        let domain = self.nvlink_domain.or(usual).unwrap_or(gpus);
+        if !domain.is_multiple_of(gpus) {
+            return Err(Key::NvlinkDomain.fault(
+                format!("a domain of {domain} GPUs is not a whole number of {gpus}-GPU nodes"),
+                format!("make it a multiple of {gpus}, or change node.gpus"),
+            ));
+        }
+        if domain > gpus && !is_switched {
+            return Err(Key::NvlinkDomain.fault(
+                format!("only NVLink switches join nodes, and the interconnect is {wiring}"),
+                "set node.interconnect = \"nvswitch\", or leave this key out",
+            ));
+        }
+        Ok(domain / gpus)
+    }
+
+    fn network(&self, is_needed: bool) -> Checked<Option<Network>> {
+        let nic = self.nic.or(self.preset.as_ref().map(|preset| preset.nic));
+        let nics = self.nics.or(self.preset.as_ref().map(|preset| preset.nics));
+        let nic_rate = self.nic_rate.or(nic.map(|nic| nic.rate));
+        let transport = self.kind.or(nic.map(|nic| nic.transport));
+        let (Some(nics), Some(nic_rate), Some(transport)) = (nics, nic_rate, transport) else {
+            let missing = [nics.is_none(), nic_rate.is_none(), transport.is_none()];
+            return if is_needed { Err(Network::ask_for(missing)) } else { Ok(None) };
+        };
+        let sharp = self.sharp.unwrap_or(false);
+        if sharp && transport != Transport::InfiniBand {
+            let cause = format!("SHARP needs InfiniBand, and the network is {transport}");
+            return Err(Key::Sharp.fault(cause, "leave this key out, or set network.kind = \"ib\""));
+        }
+        let own_latency = nic.filter(|nic| nic.transport == transport).and_then(|nic| nic.latency);
+        let link_latency =
+            self.latency.or(own_latency).unwrap_or_else(|| typical_latency(transport));
+        let fabric = self.fabric(transport, nic_rate)?;
+        Ok(Some(Network { transport, nics, nic_rate, link_latency, sharp, fabric }))
+    }
+
+    fn fabric(&self, transport: Transport, nic_rate: Bandwidth) -> Checked<Fabric> {
+        if let Some(switch) = self.switch.filter(|switch| switch.rate < nic_rate) {
+            return Err(Key::Switch.fault(
+                format!("its ports carry {}, less than a NIC's {nic_rate}", switch.rate),
+                "name a faster switch, or lower node.nic_rate",
+            ));
+        }
+        let usual = Fabric::default();
+        Ok(Fabric {
+            switch_ports: self.switch_ports.or(self.switch.map(|switch| switch.ports)),
+            reserved_ports: self.reserved_ports.unwrap_or(usual.reserved_ports),
+            tiers: self.tiers,
+            oversubscription: self.oversubscription.unwrap_or(usual.oversubscription),
+            rail_optimised: self.rail_optimised.unwrap_or(usual.rail_optimised),
+            placement: self.placement.unwrap_or(usual.placement),
+            routing: self.routing.unwrap_or(Routing::usual(transport)),
+            flows_per_connection: self.flows_per_connection.unwrap_or(usual.flows_per_connection),
+            domain_exit: self.domain_exit,
+            requests: self.requests()?,
+            background_load: self.background_load.unwrap_or(usual.background_load),
+            slow_nic: self.slow_nic.unwrap_or(usual.slow_nic),
+        })
+    }
+
+    fn requests(&self) -> Checked<Option<Requests>> {
+        let Some(in_flight) = self.requests_in_flight else { return Ok(None) };
+        match (self.request_size, self.round_trip) {
+            (Some(size), Some(round_trip)) if round_trip > Time::ZERO => {
+                Ok(Some(Requests { in_flight, size, round_trip }))
+            }
+            _ => Err(Key::RequestsInFlight.fault(
+                "the limit needs a request's size, and a round trip above zero",
+                "also set network.request_size and network.round_trip, such as \"256B\" and \"2us\"",
+            )),
+        }
+    }
+
+    fn software(&self, node: &Node) -> Checked<Software> {
+        let wiring = node.interconnect.wiring;
+        let has_nvls = node.gpu.nvls && wiring == Wiring::Switched;
+        if self.nvls == Some(true) && !has_nvls {
+            return Err(Key::Nvls.fault(
+                format!("{} on {wiring} has no NVLS", node.gpu.name),
+                "leave this key out: NVLS needs a Hopper or later GPU on NVSwitch",
+            ));
+        }
+        let launch = self.launch.unwrap_or(Launch::PerGpu);
+        Ok(Software { launch, nvls: self.nvls.unwrap_or(has_nvls) })
+    }
+}
+
+/// The rate of the GPU's own links, if they can be wired as `wiring`.
+fn own_rate(model: &GpuModel, wiring: Wiring, usual: Wiring) -> Checked<Bandwidth> {
+    let fits = |own: Wiring| match wiring {
+        _ if wiring == usual => true,
+        Wiring::Bridged => model.bridged_gpus.is_some(),
+        Wiring::Xgmi => own == Wiring::Xgmi,
+        _ => matches!(own, Wiring::Switched | Wiring::Mesh) && model.bridged_gpus.is_none(),
+    };
+    model.link.filter(|link| fits(link.wiring)).map(|link| link.rate).ok_or_else(|| {
+        Key::Interconnect.fault(
+            format!("{} has no links for {wiring}", model.gpu.name),
+            "leave this key out for the GPU's usual one, or give the rate as node.link_rate",
+        )
+    })
+}

@@ -1,0 +1,121 @@
+//! Cluster files, resolved.
+
+use super::*;
+use crate::topology::Wiring;
+
+fn resolve(text: &str) -> Result<Cluster> {
+    ClusterSpec::from_text(text, "c.toml")?.resolve()
+}
+
+const OWN_HARDWARE: &str = r#"
+nodes = 300
+gpus_per_node = 2
+[node]
+gpu = "X1"
+nic = "fast"
+nics = 3
+slow_link = "70%"
+[network]
+switch = "q3400"
+oversubscription = ["5:3", 2]
+rails = false
+placement = "Scattered"
+requests_in_flight = 128
+request_size = 256
+round_trip = "1.7us"
+domain_exit = "333GB/s"
+background_load = 0.1
+[gpus.x1]
+family = "Blackwell"
+link = "ua"
+links = 7
+nvls = true
+[links.ua]
+wiring = "nvswitch"
+rate = "33.3GB/s"
+[nics.fast]
+kind = "roce"
+rate = "777G"
+"#;
+
+#[test]
+fn a_cluster_survives_being_written_out() {
+    let presets =
+        Catalog::builtin().presets.keys().map(|name| format!("nodes=40\nnode.preset='{name}'"));
+    let gpus = Catalog::builtin().gpus.keys().map(|name| format!("nodes=1\nnode.gpu='{name}'"));
+    for text in presets.chain(gpus).chain([OWN_HARDWARE.into()]) {
+        let cluster = resolve(&text).unwrap();
+        assert_eq!(Cluster::from_table(&cluster.to_table()).as_ref(), Ok(&cluster));
+        assert_eq!(resolve(&cluster.to_table().to_string()), Ok(cluster));
+    }
+}
+
+#[test]
+fn defaults_follow_the_hardware() {
+    let node = |keys: &str| resolve(&format!("nodes = 1\n[node]\n{keys}")).unwrap();
+    let links = |keys: &str| {
+        let cluster = node(keys);
+        let links = cluster.node.interconnect;
+        (links.wiring, links.rate.as_gigabytes_per_second(), cluster.software.nvls)
+    };
+    assert_eq!(links("gpu = 'H100 SXM'"), (Wiring::Switched, 450.0, true));
+    assert_eq!(links("gpu = 'h100'\ngpus = 4"), (Wiring::Mesh, 450.0, false));
+    assert_eq!(links("gpu = 'a100'\ninterconnect = 'PCIe'"), (Wiring::Pcie, 31.5, false));
+    assert_eq!(
+        links("gpu = 'a100-pcie'\ninterconnect = 'NVLink'"),
+        (Wiring::Bridged, 300.0, false)
+    );
+    assert_eq!(links("gpu = 'rtx4090'\ninterconnect = 'pcie3'"), (Wiring::Pcie, 15.75, false));
+    assert_eq!(links("gpu = 'mi300x'"), (Wiring::Xgmi, 448.0, false));
+    assert_eq!(node("gpu = 'gb200'").node.nodes_per_domain, 18);
+    let pair = node("gpu = 'RTX 4090'\ngpus = 2").node;
+    assert_eq!((pair.p2p, pair.sockets), (false, 1));
+}
+
+#[test]
+fn errors_name_the_file_the_line_and_the_key() {
+    for (keys, start, fix) in [
+        ("nic_rate = 400", "c.toml:4: node.nic_rate:", "400Gb/s"),
+        ("nic_rte = '400G'", "c.toml:4: unknown key `nic_rte`", "`nic_rate`"),
+        ("gpu = 'h100-smx'", "c.toml:4: node.gpu:", "`h100-sxm`"),
+        ("nics = 0", "c.toml:4: node.nics:", "range"),
+        ("nics = nan", "c.toml:4: node.nics:", "range"),
+        ("kind = 'ib'", "c.toml:4: the key `kind`", "[network]"),
+        ("nvlink_domain = 12", "c.toml:4: node.nvlink_domain:", "multiple of 8"),
+        ("interconnect = 'xgmi'", "c.toml:4: node.interconnect:", "usual"),
+        ("gpus = 4\n[software]\nnvls = true", "c.toml:6: software.nvls:", "NVSwitch"),
+        ("[network]\nswitch_ports = 64\ntiers = 2", "c.toml:6: network.tiers:", "add a tier"),
+        ("[network]\noversubscription = '1:3'", "c.toml:5: network.oversubscription:", "3:1"),
+        ("[network]\noversubscription = '1,5'", "c.toml:5: network.oversubscription:", "3:1"),
+        ("[netwrk]\nkind = 'ib'", "c.toml:4: unknown table", "`network`"),
+        ("[gpus.x]\nfamily = 'hoper'", "c.toml:4: gpus.x:", "`hopper`"),
+    ] {
+        let error =
+            resolve(&format!("nodes = 257\n[node]\npreset = 'dgx-h100'\n{keys}")).unwrap_err();
+        assert!(error.to_string().starts_with(start) && error.fix().contains(fix), "{error}");
+    }
+}
+
+#[test]
+fn a_job_must_fit_its_cluster() {
+    let lone = resolve("nodes = 1\nnode.gpu = 'h100'").unwrap();
+    assert!(lone.with_job(2, 8).unwrap_err().cause().contains("node.nic_rate"));
+    let dgx = resolve("nodes = 1\nnode.preset = 'dgx-h100'").unwrap();
+    assert_eq!(dgx.with_job(1 << 21, 8).unwrap().layout().ranks, 1 << 24);
+    for (nodes, gpus) in [((1 << 21) + 1, 8), (u32::MAX, 8), (0, 8), (2, 9), (2, 0)] {
+        assert!(dgx.with_job(nodes, gpus).is_err(), "{nodes} × {gpus}");
+    }
+}
+
+#[test]
+fn a_log_gives_the_gpu_and_the_shape_but_never_the_nics() {
+    let mut spec = ClusterSpec::default();
+    let device = Some("NVIDIA H100 80GB HBM3");
+    assert_eq!(spec.resolve_for_log(device, 1, 2).unwrap().node.gpus, 8);
+    spec.assign("nics=8").unwrap();
+    let error = spec.resolve_for_log(device, 2, 8).unwrap_err();
+    assert!(error.cause().ends_with("needs node.nic_rate, network.kind"), "{error}");
+    spec.assign("node.nic=NDR").unwrap();
+    let summary = spec.resolve_for_log(device, 2, 8).unwrap().summary();
+    assert_eq!(summary[2].1, "ib, 8 × 400 Gb/s = 400 GB/s per node");
+}

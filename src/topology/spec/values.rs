@@ -1,0 +1,116 @@
+//! Parsers for the values of cluster keys, which all arrive as text.
+
+use crate::collective::folded;
+use crate::topology::catalog::{Catalog, Link};
+use crate::topology::{MAX_GPUS, Wiring};
+use crate::{Error, Result};
+
+/// The most GPUs, NICs or ports in one node or switch.
+const MAX_SMALL_COUNT: u32 = 1 << 16;
+const MAX_OVERSUBSCRIPTION: f64 = 1024.0;
+/// The least share of a rate that may be left, so that no time becomes infinite.
+const LEAST_SHARE: f64 = 0.001;
+
+pub(crate) fn whole(text: &str, least: u32, most: u32) -> Result<u32> {
+    let number = text.replace('_', "").parse::<f64>().ok();
+    let range = f64::from(least)..=f64::from(most);
+    match number.filter(|number| number.fract() == 0.0 && range.contains(number)) {
+        Some(number) => Ok(number as u32),
+        None => Err(Error::new(
+            format!("`{text}` is not a whole number from {least} to {most}"),
+            "write a number in that range, with no unit",
+        )),
+    }
+}
+
+pub(crate) fn count(text: &str) -> Result<u32> {
+    whole(text, 1, MAX_GPUS)
+}
+
+pub(crate) fn small_count(text: &str) -> Result<u32> {
+    whole(text, 1, MAX_SMALL_COUNT)
+}
+
+pub(crate) fn count_from_zero(text: &str) -> Result<u32> {
+    whole(text, 0, MAX_SMALL_COUNT)
+}
+
+pub(crate) fn tiers(text: &str) -> Result<u32> {
+    whole(text, 1, 3)
+}
+
+pub(crate) fn flag(text: &str) -> Result<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        _ => Err(Error::new(format!("`{text}` is neither true nor false"), "write true or false")),
+    }
+}
+
+fn share(text: &str, least: f64, most: f64) -> Result<f64> {
+    let number = match text.strip_suffix('%') {
+        Some(percent) => percent.trim().parse::<f64>().map(|percent| percent / 100.0),
+        None => text.parse(),
+    };
+    number.ok().filter(|number| (least..=most).contains(number)).ok_or_else(|| {
+        Error::new(
+            format!("`{text}` is not a share from {least} to {most}"),
+            "write a fraction such as 0.5, or a percentage such as \"50%\"",
+        )
+    })
+}
+
+/// The share of its rate that a slow part still gives.
+pub(crate) fn speed(text: &str) -> Result<f64> {
+    share(text, LEAST_SHARE, 1.0)
+}
+
+/// The share of a link that others take.
+pub(crate) fn load(text: &str) -> Result<f64> {
+    share(text, 0.0, 1.0 - LEAST_SHARE)
+}
+
+/// The ratios at the leaves and at the pods. One ratio alone is the leaves'.
+pub(crate) fn oversubscription(text: &str) -> Result<[f64; 2]> {
+    let ratio = |part: &str| {
+        let (down, up) = part.split_once(':').unwrap_or((part, "1"));
+        let number = |text: &str| text.trim().parse::<f64>().ok().filter(|&number| number > 0.0);
+        Some(number(down)? / number(up)?).filter(|r| (1.0..=MAX_OVERSUBSCRIPTION).contains(r))
+    };
+    // `1,5` may be a decimal comma, so a list needs its brackets or a slash.
+    let list = text.strip_prefix('[').and_then(|text| text.strip_suffix(']'));
+    let parts = list.map_or_else(|| text.split('/'), |list| list.split(','));
+    match parts.map(ratio).collect::<Option<Vec<f64>>>().as_deref() {
+        Some(&[leaf]) => Ok([leaf, 1.0]),
+        Some(&[leaf, pod] | &[leaf, pod, 1.0]) => Ok([leaf, pod]),
+        _ => Err(Error::new(
+            format!("`{text}` is not one or two ratios from 1 to {MAX_OVERSUBSCRIPTION}"),
+            "write downlinks to uplinks, as 3 or \"3:1\", or [3, 2] for the leaves and the pods",
+        )),
+    }
+}
+
+/// What `node.interconnect` names.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Joining {
+    /// The GPU's own links, wired this way.
+    Wiring(Wiring),
+    /// The GPU's own NVLink, wired as it usually is.
+    Nvlink,
+    /// Links from the catalog.
+    Link(Link),
+}
+
+pub(crate) fn joining(text: &str, catalog: &Catalog) -> Result<Joining> {
+    if folded(text) == "nvlink" {
+        return Ok(Joining::Nvlink);
+    }
+    let link = || catalog.link(text).map(Joining::Link);
+    text.parse().map(Joining::Wiring).or_else(|_| link()).map_err(|_| {
+        let links = catalog.links.keys().chain(Catalog::builtin().links.keys());
+        let wirings = Wiring::ALL.iter().map(|wiring| wiring.name());
+        let names: std::collections::BTreeSet<&str> =
+            links.map(String::as_str).chain(wirings.map(|name| name as &str)).collect();
+        Error::unknown("interconnect", text, names)
+    })
+}

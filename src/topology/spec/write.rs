@@ -1,0 +1,118 @@
+//! A resolved cluster as a table of keys, for other files to embed.
+
+use toml::{Table, Value};
+
+use super::Key;
+use crate::topology::catalog::builtin_gpu;
+use crate::topology::fabric::{Fabric, Routing};
+use crate::topology::{Cluster, Network, Node, Wiring};
+use crate::{Bandwidth, Time};
+
+#[derive(Default)]
+struct Writer(Table);
+
+impl Writer {
+    fn put(&mut self, key: Key, value: impl Into<Value>) {
+        let (section, name) = key.place();
+        let table = match section {
+            "" => Some(&mut self.0),
+            _ => self.0.entry(section).or_insert_with(|| Table::new().into()).as_table_mut(),
+        };
+        if let Some(table) = table {
+            table.insert(name.into(), value.into());
+        }
+    }
+
+    fn put_some(&mut self, key: Key, value: Option<impl Into<Value>>) {
+        if let Some(value) = value {
+            self.put(key, value);
+        }
+    }
+
+    fn put_unless<T: Into<Value> + PartialEq>(&mut self, key: Key, value: T, usual: T) {
+        self.put_some(key, (value != usual).then_some(value));
+    }
+
+    fn node(&mut self, node: &Node) {
+        let links = node.interconnect;
+        self.put(Key::Gpu, node.gpu.name.as_str());
+        self.put(Key::Gpus, node.gpus);
+        self.put(Key::Interconnect, links.wiring.name());
+        self.put(Key::NvlinkDomain, node.gpus * node.nodes_per_domain);
+        self.put(Key::LinkRate, rate_text(links.rate));
+        if links.wiring != Wiring::Pcie {
+            self.put(Key::PcieRate, rate_text(links.pcie_rate));
+        }
+        self.put(Key::BridgedGpus, links.bridged_gpus);
+        self.put(Key::P2p, node.p2p);
+        self.put(Key::Sockets, node.sockets);
+        self.put(Key::GpusPerPcieSwitch, node.gpus_per_pcie_switch);
+        self.put_unless(Key::SlowLink, node.slow_link, 1.0);
+    }
+
+    fn network(&mut self, network: &Network) {
+        self.put(Key::Nics, network.nics);
+        self.put(Key::NicRate, format!("{}Gb/s", network.nic_rate.as_gigabits_per_second()));
+        self.put(Key::Kind, network.transport.name());
+        self.put(Key::Latency, time_text(network.link_latency));
+        self.put_unless(Key::Sharp, network.sharp, false);
+        let (fabric, usual) = (&network.fabric, Fabric::default());
+        self.put_some(Key::SwitchPorts, fabric.switch_ports);
+        self.put_unless(Key::ReservedPorts, fabric.reserved_ports, usual.reserved_ports);
+        self.put_some(Key::Tiers, fabric.tiers);
+        let ratios = |fabric: &Fabric| fabric.oversubscription.to_vec();
+        self.put_unless(Key::Oversubscription, ratios(fabric), ratios(&usual));
+        self.put_unless(Key::RailOptimised, fabric.rail_optimised, usual.rail_optimised);
+        self.put_unless(Key::Placement, fabric.placement.name(), usual.placement.name());
+        let usual_routing = Routing::usual(network.transport);
+        self.put_unless(Key::Routing, fabric.routing.name(), usual_routing.name());
+        let flows = fabric.flows_per_connection;
+        self.put_unless(Key::FlowsPerConnection, flows, usual.flows_per_connection);
+        self.put_some(Key::DomainExit, fabric.domain_exit.map(rate_text));
+        if let Some(requests) = fabric.requests {
+            self.put(Key::RequestsInFlight, requests.in_flight);
+            self.put(Key::RequestSize, requests.size.get().to_string());
+            self.put(Key::RoundTrip, time_text(requests.round_trip));
+        }
+        self.put_unless(Key::BackgroundLoad, fabric.background_load, usual.background_load);
+        self.put_unless(Key::SlowNic, fabric.slow_nic, usual.slow_nic);
+    }
+}
+
+// Unlike `Display`, these keep every digit.
+fn rate_text(rate: Bandwidth) -> String {
+    format!("{}GB/s", rate.as_gigabytes_per_second())
+}
+
+fn time_text(time: Time) -> String {
+    format!("{}us", time.as_micros())
+}
+
+impl Cluster {
+    /// The keys of a cluster file that needs no other file, and resolves to an equal cluster.
+    pub(crate) fn to_table(&self) -> Table {
+        let mut writer = Writer::default();
+        writer.put(Key::Nodes, self.nodes);
+        writer.put_unless(Key::GpusPerNode, self.gpus_per_node, self.node.gpus);
+        writer.node(&self.node);
+        if let Some(network) = &self.network {
+            writer.network(network);
+        }
+        writer.put(Key::Launch, self.software.launch.name());
+        writer.put(Key::Nvls, self.software.nvls);
+        let gpu = &*self.node.gpu;
+        if builtin_gpu(&gpu.name) != Some(gpu) {
+            let (family, nvls, arm_host) = (gpu.family.as_str(), gpu.nvls, gpu.arm_host);
+            let entry = toml::toml! { family = family nvls = nvls arm_host = arm_host };
+            writer
+                .0
+                .insert("gpus".into(), Table::from_iter([(gpu.name.clone(), entry.into())]).into());
+        }
+        writer.0
+    }
+
+    /// The cluster that a table of keys describes.
+    pub(crate) fn from_table(table: &Table) -> crate::Result<Self> {
+        super::ClusterSpec::from_table(table)?.resolve()
+    }
+}
