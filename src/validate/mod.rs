@@ -2,6 +2,11 @@
 
 mod bands;
 mod errors;
+pub(crate) mod peers;
+mod point;
+mod score;
 
 pub(crate) use bands::{Band, Bands};
 pub(crate) use errors::{BandError, Errors};
+pub(crate) use point::Point;
+pub(crate) use score::{Score, without_spikes};
