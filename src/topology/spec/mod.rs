@@ -96,6 +96,14 @@ impl ClusterSpec {
         self.given.gpu.is_some() || self.given.preset.is_some()
     }
 
+    pub(crate) fn states_launch(&self) -> bool {
+        self.given.launch.is_some()
+    }
+
+    pub(crate) fn asks_for_sharp(&self) -> bool {
+        self.given.sharp == Some(true)
+    }
+
     /// Fills in the defaults and checks the keys against each other.
     pub(crate) fn resolve(&self) -> Result<Cluster> {
         self.given.resolve().map_err(|fault| self.locate(fault))
