@@ -142,15 +142,54 @@ fn check_path(path: &Path, inputs: &[PathBuf]) -> Result<()> {
 
 /// The command as it could be typed again, without the path that the program was found at.
 fn command_line() -> String {
-    let quoted = |word: std::ffi::OsString| {
-        let word = word.to_string_lossy();
-        // shlex also quotes `=` and `,`, which would clutter every --set and every list.
-        let bare = word.replace(['=', ','], "_");
-        match shlex::try_quote(&bare) {
-            Ok(quoted) if quoted == bare => word.into_owned(),
-            _ => shlex::try_quote(&word).unwrap_or_default().into_owned(),
-        }
-    };
-    let words = std::env::args_os().skip(1).map(quoted);
+    let words = std::env::args_os().skip(1).map(|word| quoted(&word.to_string_lossy()));
     std::iter::once("collcost".to_owned()).chain(words).collect::<Vec<_>>().join(" ")
+}
+
+fn quoted(word: &str) -> String {
+    // shlex also quotes `=` and `,`, which would clutter every --set and every list.
+    let bare = word.replace(['=', ','], "_");
+    if shlex::try_quote(&bare).is_ok_and(|quoted| quoted == bare) {
+        return word.to_owned();
+    }
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_name_cannot_forge_a_message() {
+        let error = Error::new("bad", "mend it").in_file("a\x1b[2J\nerror: b");
+        let expected = "error: a\\u{1b}[2J\n  error: b: bad\n  fix: mend it\n";
+        assert_eq!(labelled("error", &error.to_string()), expected);
+    }
+
+    #[test]
+    fn only_words_that_need_it_are_quoted() {
+        assert_eq!(quoted("node.nics=4,8"), "node.nics=4,8");
+        assert_eq!(quoted("my $run.log"), "'my $run.log'");
+        assert_eq!(quoted(""), "''");
+    }
+
+    #[test]
+    fn a_refused_output_leaves_every_file_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        std::fs::write(path("in.csv"), "kept").unwrap();
+        for (name, cause) in [
+            ("in.csv", "overwrite an input"),
+            ("out.pdf", "names no format"),
+            ("absent/out.md", "folder does not exist"),
+            ("out.XML", "no checks"),
+        ] {
+            let report = vec![path("fine.md"), path(name)];
+            let output = OutputArgs { format: Format::Json, plot: None, report };
+            let result = output.emit(&1, &[1], &[""; 0], Document::default, &[path("in.csv")]);
+            assert!(result.unwrap_err().cause().contains(cause), "{name}");
+        }
+        assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+        assert_eq!(std::fs::read_to_string(path("in.csv")).unwrap(), "kept");
+    }
 }

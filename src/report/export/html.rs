@@ -5,9 +5,11 @@ use serde::Serialize;
 
 use super::{Exporter, Report};
 use crate::Result;
+use crate::report::chart::Chart;
 use crate::report::document::Block;
+use crate::report::draw::{NARROW, WIDE, inline_svg};
 use crate::report::printable::code_spans;
-use crate::report::{Document, Section, Table, draw, printable};
+use crate::report::{Document, Section, Table, printable};
 
 const STYLE: &str = include_str!("page.css");
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -87,12 +89,18 @@ fn block(block: &Block) -> Result<String> {
             format!("<dl>\n{}</dl>\n", facts.iter().map(fact).collect::<String>())
         }
         Block::Table(cells) => table(cells),
-        Block::Chart(chart) => format!(
-            "<figure role=\"img\" aria-label=\"{}\">\n{}</figure>\n",
-            escape(chart.title()),
-            draw::inline_svg(chart)?
-        ),
+        Block::Chart(chart) => figure(chart)?,
     })
+}
+
+/// A chart scaled down to a phone is unreadable, so the page also holds one laid out for a phone.
+fn figure(chart: &Chart) -> Result<String> {
+    let (wide, narrow) = (inline_svg(chart, WIDE)?, inline_svg(chart, NARROW)?);
+    Ok(format!(
+        "<figure role=\"img\" aria-label=\"{}\">\n<div class=\"wide\">{wide}</div>\n\
+         <div class=\"narrow\">{narrow}</div>\n</figure>\n",
+        escape(chart.title())
+    ))
 }
 
 fn bullets(items: &[String]) -> String {

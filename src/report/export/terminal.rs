@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{Exporter, Report};
 use crate::Result;
 use crate::report::document::Block;
+use crate::report::printable::code_spans;
 use crate::report::table::Column;
 use crate::report::{Table, printable};
 
@@ -80,17 +81,12 @@ fn width_limit(column: &Column) -> usize {
     column.cells.iter().filter_map(longest_word).fold(WIDEST_CELL, usize::max) + 1
 }
 
-/// Wraps `text` after `lead`, with a hanging indent. Code stays on one line, to be copied.
+/// Wraps `text` after `lead`, with a hanging indent.
 fn wrap(lead: &str, text: &str) -> String {
     let indent = width(lead);
     let mut wrapped = lead.to_owned();
     let mut column = indent;
-    let mut in_code = false;
-    let is_break = |character| {
-        in_code ^= character == '`';
-        character == ' ' && !in_code
-    };
-    for word in printable(text).split(is_break).filter(|word| !word.is_empty()) {
+    for word in unbreakable(&printable(text)) {
         if column > indent && column + 1 + width(word) > PROSE_WIDTH {
             wrapped.push('\n');
             wrapped.push_str(&" ".repeat(indent));
@@ -103,6 +99,18 @@ fn wrap(lead: &str, text: &str) -> String {
         column += width(word);
     }
     if wrapped.is_empty() { wrapped } else { wrapped.trim_end().to_owned() + "\n" }
+}
+
+/// The words of `text`. Code stays whole, to be copied, and a number stays with its unit.
+fn unbreakable(text: &str) -> impl Iterator<Item = &str> {
+    let has_code = code_spans(text).len() > 1;
+    let (mut in_code, mut after_digit) = (false, false);
+    let is_break = move |character: char| {
+        in_code ^= has_code && character == '`';
+        let follows_digit = std::mem::replace(&mut after_digit, character.is_ascii_digit());
+        character == ' ' && !in_code && !follows_digit
+    };
+    text.split(is_break).map(str::trim_end).filter(|word| !word.is_empty())
 }
 
 fn width(text: &str) -> usize {

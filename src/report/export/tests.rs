@@ -1,1 +1,183 @@
-//! Tests.
+//! Each format's layout, and that users' text stays text in it.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::report::{Check, Section, Table};
+
+const HOSTILE: &str = "<b x=\"1\">[a](b)|*&\x1b[2J\u{9b}\u{202e}\n# h";
+
+fn export(format: Format, rows: &[Value], document: Document) -> String {
+    format.export(&Report::new(&rows, rows, || document)).unwrap()
+}
+
+fn csv(rows: &[Value]) -> String {
+    export(Format::Csv, rows, Document::default())
+}
+
+fn hostile_everywhere(format: Format) -> String {
+    let text = [HOSTILE];
+    let section = Section::new(HOSTILE)
+        .paragraph(HOSTILE)
+        .bullets(text)
+        .fact(HOSTILE, HOSTILE)
+        .table(Table::of(&text).text(HOSTILE, |cell| cell));
+    let document = Document::new(HOSTILE, HOSTILE)
+        .section(section)
+        .assumptions(text)
+        .warnings(text)
+        .made_by(HOSTILE.into())
+        .checks([Check::failed(HOSTILE, HOSTILE, HOSTILE)]);
+    export(format, &[json!({ HOSTILE: HOSTILE })], document)
+}
+
+fn plain() -> Document {
+    let rows = [("ring", "5 µs"), ("tree", "120 µs")];
+    let table = Table::of(&rows)
+        .text("Algorithm", |row| row.0)
+        .number("Time", |row| row.1)
+        .optional("Interval", |_| None::<f64>);
+    Document::new("all_reduce", "Ring wins.")
+        .section(Section::new("Times").table(table).fact("GPUs", 8).fact("Network", "ib"))
+        .section(Section::new("More").paragraph("Only on the page.").detail())
+        .section(Section::new("Nothing").bullets([""; 0]))
+        .warnings(["Use `--nodes`."])
+}
+
+#[test]
+fn no_format_passes_on_control_characters() {
+    for &format in <Format as clap::ValueEnum>::value_variants() {
+        let text = hostile_everywhere(format);
+        assert!(text.contains("[2J"), "{format:?}");
+        assert!(!text.contains(['\x1b', '\u{9b}', '\u{202e}']), "{format:?}");
+        assert!(!text.contains("\n# h"), "{format:?}");
+    }
+}
+
+#[test]
+fn the_terminal_is_aligned_and_brief() {
+    let expected = "all_reduce\n\nRing wins.\n\nTimes
+  Algorithm    Time
+  ─────────────────
+  ring         5 µs
+  tree       120 µs
+
+  GPUs     8
+  Network  ib
+";
+    assert_eq!(export(Format::Table, &[], plain()), expected);
+}
+
+#[test]
+fn prose_wraps_but_code_does_not() {
+    let words = "word ".repeat(19);
+    let text = export(Format::Table, &[], Document::new("", format!("{words}`a b c` end")));
+    assert_eq!(text, format!("{}\n`a b c` end\n", words.trim_end()));
+}
+
+#[test]
+fn markdown_has_tables_and_warnings() {
+    let expected = "# all_reduce\n\nRing wins.\n\n## Warnings\n\n- Use `--nodes`.\n\n## Times
+
+| Algorithm | Time |
+| :-- | --: |
+| ring | 5 µs |
+| tree | 120 µs |
+
+- **GPUs:** 8
+- **Network:** ib
+";
+    assert_eq!(export(Format::Markdown, &[], plain()), expected);
+}
+
+#[test]
+fn markdown_escapes_markup() {
+    let escaped = r#"\<b x="1"\>\[a\](b)\|\*\&\\u{1b}\[2J\\u{9b}\\u{202e} \# h"#;
+    assert_eq!(hostile_everywhere(Format::Markdown).matches(escaped).count(), 11);
+    for (text, expected) in [
+        ("1. one", r"1\. one"),
+        ("1.5 ms", "1.5 ms"),
+        ("- _a_", r"\- \_a\_"),
+        ("`a|<b>`", r"a\|\<b\>"),
+        ("` <b>", r"\` \<b\>"),
+    ] {
+        assert_eq!(export(Format::Markdown, &[], Document::new("", text)).trim_end(), expected);
+    }
+}
+
+#[test]
+fn html_escapes_markup_and_shows_detail() {
+    let page = hostile_everywhere(Format::Html);
+    assert!(!page.contains("<b "));
+    assert_eq!(page.matches("&lt;b x=&quot;1&quot;&gt;").count(), 13);
+    let page = export(Format::Html, &[], plain());
+    assert!(page.contains("Only on the page.") && page.contains("<code>--nodes</code>"));
+}
+
+#[test]
+fn json_keeps_text_exactly() {
+    let parsed: Value = serde_json::from_str(&hostile_everywhere(Format::Json)).unwrap();
+    assert_eq!(parsed, json!([{ HOSTILE: HOSTILE }]));
+}
+
+#[test]
+fn junit_counts_and_escapes() {
+    let checks = [
+        Check::passed("a", "p"),
+        Check::skipped("b", "s", "why"),
+        Check::failed("a", "f", "1 > 0"),
+    ];
+    let xml = export(Format::Junit, &[], plain().checks(checks));
+    assert!(xml.contains(r#"name="all_reduce" tests="3" failures="1" errors="0" skipped="1""#));
+    assert!(xml.contains(r#"<testsuite name="a" tests="2" failures="1" errors="0" skipped="0">"#));
+    assert!(xml.contains(r#"<failure message="1 &gt; 0">1 &gt; 0</failure>"#));
+    let xml = hostile_everywhere(Format::Junit);
+    assert!(!xml.contains("<b ") && !xml.contains("&amp;lt;"));
+    assert_eq!(xml.matches("&lt;b x=").count(), 6);
+}
+
+#[test]
+fn junit_needs_checks() {
+    let error = Format::Junit.export(&Report::new(&(), &[()], plain)).unwrap_err();
+    assert!(error.cause().contains("no checks"));
+}
+
+#[test]
+fn csv_defuses_formulas_but_not_negative_numbers() {
+    let row = json!({"a": "=1+1", "b": " @x", "c": "-2", "d": -2.5, "=e": "x,\"y\"", "f": "\t+1"});
+    assert_eq!(csv(&[row]), "a,b,c,d,'=e,f\n'=1+1,' @x,'-2,-2.5,\"x,\"\"y\"\"\",' +1\n");
+}
+
+#[test]
+fn csv_flattens_rows_of_different_shapes() {
+    let rows = [
+        json!({"n": 0.123456789012, "job": null, "hosts": ["a", "b"], "terms": [], "ok": true}),
+        json!({"job": {"size": {"gpus": 8}, "name": "x"}, "terms": [{"t": 1}, 2], "n": 2, "z": 1}),
+    ];
+    let expected = "n,hosts,ok,job.size.gpus,job.name,z\n0.123456789012,a; b,true,,,\n2,,,8,x,1\n";
+    assert_eq!(csv(&rows), expected);
+}
+
+#[test]
+fn streams_match_whole_output() {
+    let rows: Vec<Value> = (0..3000).map(|n| json!({"n": n, "name": "=\u{202e}"})).collect();
+    for rows in [&rows[..], &[]] {
+        let (mut table, mut object) = (Vec::new(), Vec::new());
+        for mut stream in [RowStream::csv(&mut table), RowStream::json(&mut object, "rows")] {
+            rows.chunks(2500).for_each(|batch| stream.write(batch).unwrap());
+            stream.finish(&json!({"count": rows.len()})).unwrap();
+        }
+        assert_eq!(String::from_utf8(table).unwrap(), csv(rows));
+        let object: Value = serde_json::from_slice(&object).unwrap();
+        assert_eq!(object, json!({"rows": rows, "count": rows.len()}));
+    }
+}
+
+#[test]
+fn a_stream_survives_a_closed_pipe() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut stream = RowStream::csv(writer);
+    stream.write(&[json!({"n": 1})]).unwrap();
+    assert!(stream.is_closed());
+}
