@@ -59,7 +59,11 @@ impl ImageFormat {
 
 /// An `<svg>` element. A chart that cannot be read at `width` comes out wider.
 pub(super) fn inline_svg(chart: &Chart, width: f64) -> Result<String> {
-    paint::svg(&lay_out(chart, width))
+    let mut canvas = lay_out(chart, width);
+    if width < WIDE && canvas.width > width {
+        canvas.note("Scroll sideways to see all of it.");
+    }
+    paint::svg(&canvas)
 }
 
 fn lay_out(chart: &Chart, width: f64) -> Canvas {
