@@ -1,1 +1,122 @@
-//! Reading nccl-tests and rccl-tests output as people save it.
+//! Reads nccl-tests and rccl-tests output, and spreadsheets of sizes and times, into runs.
+//!
+//! Each reader ([`text`], [`json`], [`sheet`]) gathers what a file says into a [`draft::Draft`].
+//! [`resolve`] then settles the collective and the ranks, checks every row, and makes the runs.
+
+mod benchmark;
+mod checksum;
+mod contradiction;
+mod devices;
+mod draft;
+mod evidence;
+mod infer;
+mod json;
+mod limits;
+mod notice;
+mod options;
+mod resolve;
+mod run;
+mod select;
+mod sheet;
+mod source;
+mod text;
+mod variables;
+
+use std::path::PathBuf;
+
+pub(crate) use benchmark::Benchmark;
+pub(crate) use contradiction::{Contradiction, contradictions};
+pub(crate) use evidence::{
+    Channels, Choice, Connection, DebugWarning, Evidence, Fallback, Nic, Route,
+};
+pub(crate) use notice::{Notice, NoticeKind};
+pub(crate) use options::{DecimalMark, ReadOptions, SizeUnit, TimeUnit};
+pub(crate) use run::{Attempt, Ending, Failure, Iterations, Point, Run, Settings, Status, Step};
+pub(crate) use select::Selector;
+pub(crate) use variables::Variables;
+
+use crate::{Error, Result};
+
+/// Everything that was read from the logs of one command.
+#[derive(Debug, Default)]
+pub(crate) struct Logs {
+    /// The selected runs, in the order of the files.
+    pub runs: Vec<Run>,
+    /// Jobs that printed no row: a crash, a hang, or debug lines alone.
+    pub attempts: Vec<Attempt>,
+    /// What was skipped or doubted. Commands print these as warnings.
+    pub notices: Vec<Notice>,
+    /// Runs so far, with those that are unreadable or not selected, so that numbers never shift.
+    numbered: usize,
+    /// The first file, named by the user, that holds only attempts.
+    without_table: Option<Error>,
+}
+
+impl Logs {
+    /// For commands that need times: refuses a log that has no table, and an empty set of runs.
+    pub(crate) fn require_tables(self) -> Result<Self> {
+        match self.without_table {
+            Some(error) => Err(error),
+            None if self.runs.is_empty() => Err(no_rows(self.attempts.first())),
+            None => Ok(self),
+        }
+    }
+
+    /// Adds one file, or gives the reason why nothing in it can be used.
+    fn add(&mut self, input: &source::Input, options: &ReadOptions) -> Result<()> {
+        let name = &input.name;
+        let drafts = source::read(&input.path, options)?;
+        let file = resolve::file(drafts, name, self.numbered, options)?;
+        self.numbered += file.tables;
+        if file.runs.is_empty() {
+            if let Some(error) = file.first_refusal {
+                return Err(error);
+            }
+            if file.tables == 0 && file.attempts.is_empty() {
+                return Err(no_rows(None));
+            }
+            if file.tables == 0 && !input.in_folder {
+                self.without_table.get_or_insert(no_rows(file.attempts.first()).in_file(name));
+            }
+        }
+        self.runs.extend(file.runs);
+        self.attempts.extend(file.attempts);
+        self.notices.extend(file.notices);
+        Ok(())
+    }
+}
+
+/// Reads files, folders and `-`, and keeps the runs that `options` selects.
+pub(crate) fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Logs> {
+    let mut logs = Logs::default();
+    let mut first_unread = None;
+    for input in source::inputs(paths)? {
+        match logs.add(&input, options).map_err(|error| error.in_file(&input.name)) {
+            Err(error) if input.in_folder => {
+                logs.notices.push(Notice::unread(&input.name, None, &error));
+                first_unread.get_or_insert(error);
+            }
+            outcome => outcome?,
+        }
+    }
+    match first_unread {
+        Some(error) if logs.runs.is_empty() && logs.attempts.is_empty() => Err(error),
+        _ => select::apply(logs, options),
+    }
+}
+
+fn no_rows(attempt: Option<&Attempt>) -> Error {
+    let Some(attempt) = attempt else {
+        return Error::new(
+            "found no table: no rows of sizes and times",
+            "give the output of nccl-tests or rccl-tests, or a CSV with columns such as \
+             `size (B)` and `time (us)`",
+        );
+    };
+    Error::new(
+        format!("found no table: {}", attempt.summary()),
+        "give a log with rows of times; `collcost diagnose` looks into a run that stopped",
+    )
+    .in_file(&attempt.file)
+    .at_line(attempt.line)
+}

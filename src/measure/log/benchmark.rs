@@ -1,0 +1,93 @@
+//! The programs of nccl-tests, and the labels that their rows carry.
+
+use crate::Collective;
+use crate::collective::named_enum;
+
+named_enum! {
+    /// What a log measured: a [`Collective`], or one of four that are read but not modelled.
+    pub(crate) enum Benchmark as "collective" {
+        AllReduce = "all_reduce",
+        AllGather = "all_gather",
+        ReduceScatter = "reduce_scatter",
+        Broadcast = "broadcast",
+        Reduce = "reduce",
+        AllToAll = "alltoall",
+        SendRecv = "sendrecv",
+        Gather = "gather",
+        Scatter = "scatter",
+        Hypercube = "hypercube",
+        AllToAllV = "alltoallv",
+    }
+}
+
+impl From<Collective> for Benchmark {
+    fn from(collective: Collective) -> Self {
+        match collective {
+            Collective::AllReduce => Self::AllReduce,
+            Collective::AllGather => Self::AllGather,
+            Collective::ReduceScatter => Self::ReduceScatter,
+            Collective::Broadcast => Self::Broadcast,
+            Collective::Reduce => Self::Reduce,
+            Collective::AllToAll => Self::AllToAll,
+            Collective::SendRecv => Self::SendRecv,
+        }
+    }
+}
+
+impl Benchmark {
+    /// The collective, if the models cover it.
+    pub(crate) fn modelled(self) -> Option<Collective> {
+        Collective::ALL.iter().copied().find(|&collective| Self::from(collective) == self)
+    }
+
+    /// busbw over size / time.
+    pub(crate) fn bus_factor(self, ranks: u32) -> f64 {
+        self.modelled().unwrap_or(Collective::AllGather).bus_factor(ranks)
+    }
+
+    /// Whether the count column is one rank's share of the size.
+    pub(super) fn is_sharded(self) -> bool {
+        !matches!(self, Self::AllReduce | Self::Broadcast | Self::Reduce | Self::SendRecv)
+    }
+
+    /// The benchmark that a path such as `./build/all_reduce_perf_mpi` runs.
+    pub(super) fn of_program(path: &str) -> Option<Self> {
+        let name = path.rsplit(['/', '\\']).next()?;
+        // A name with an extension is a file that is called after the program, such as its log.
+        let (stem, _) = name.split_once("_perf").filter(|(_, suffix)| {
+            suffix.trim_end_matches('.').split_once('.').is_none_or(|(_, kind)| kind == "exe")
+        })?;
+        stem.parse().ok()
+    }
+}
+
+const TYPES: &[(&str, u64)] = &[
+    ("float", 4),
+    ("half", 2),
+    ("bfloat16", 2),
+    ("double", 8),
+    ("int8", 1),
+    ("uint8", 1),
+    ("int32", 4),
+    ("uint32", 4),
+    ("int64", 8),
+    ("uint64", 8),
+    ("char", 1),
+    ("int", 4),
+    ("f8e4m3", 1),
+    ("f8e5m2", 1),
+    ("fp8_e4m3", 1),
+    ("fp8_e5m2", 1),
+];
+
+pub(super) const NO_REDOP: &str = "none";
+pub(super) const REDOPS: &[&str] = &["sum", "prod", "max", "min", "avg", "mulsum", NO_REDOP];
+
+/// A data type's name, and its bytes per element.
+pub(super) fn data_type(name: &str) -> Option<(&'static str, u64)> {
+    TYPES.iter().copied().find(|(known, _)| known.eq_ignore_ascii_case(name))
+}
+
+pub(super) fn redop(name: &str) -> Option<&'static str> {
+    REDOPS.iter().copied().find(|known| known.eq_ignore_ascii_case(name))
+}

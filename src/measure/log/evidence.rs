@@ -1,0 +1,151 @@
+//! What NCCL's debug lines tell. Every rank repeats them, so each fact is kept once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::limits::{FACTS, clipped};
+use super::{Benchmark, Variables};
+use crate::collective::named_enum;
+use crate::{Algorithm, Protocol};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub(crate) struct Evidence {
+    /// `NCCL INFO` lines. With none, an absent fact says nothing.
+    pub info_lines: u64,
+    /// Such as `2.21.5`. More than one where hosts differ.
+    pub versions: BTreeSet<String>,
+    /// Overrides, from debug lines, echoed commands and the environment in a `-J` file.
+    pub variables: Variables,
+    /// The size of the first communicator.
+    pub ranks: Option<u32>,
+    pub nodes: Option<u32>,
+    pub channels: BTreeSet<Channels>,
+    pub connections: Vec<Connection>,
+    /// From `Using network …`.
+    pub networks: BTreeSet<String>,
+    /// By host.
+    pub nics: BTreeMap<String, Vec<Nic>>,
+    /// False if any GPU lacks it.
+    pub nvls_available: Option<bool>,
+    pub choices: BTreeSet<Choice>,
+    /// Each with the first host that showed it.
+    pub fallbacks: BTreeMap<Fallback, String>,
+    pub warnings: Vec<DebugWarning>,
+    /// The operations that debug lines name.
+    #[serde(skip)]
+    pub operations: BTreeSet<Benchmark>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct Channels {
+    pub collective: u32,
+    pub nvls: Option<u32>,
+    pub p2p: Option<u32>,
+}
+
+named_enum! {
+    pub(crate) enum Route as "route" {
+        /// GPU to GPU, over NVLink or PCIe alike.
+        P2p = "p2p",
+        /// Through host memory.
+        SharedMemory = "shm",
+        Network = "net",
+        CollNet = "collnet",
+    }
+}
+
+/// One kind of connection between ranks.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Connection {
+    pub route: Route,
+    /// The network plugin (`IB`, `Socket`) or the kind of P2P (`CUMEM`, `MNNVL`).
+    pub detail: String,
+    /// GPUDirect RDMA.
+    pub gpu_direct: bool,
+    /// The hosts that made such a connection.
+    pub hosts: BTreeSet<String>,
+    /// The indices of the NICs that carry it.
+    pub nics: BTreeSet<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub(crate) struct Nic {
+    pub name: String,
+    /// `IB` or `RoCE`.
+    pub link_layer: String,
+}
+
+/// What NCCL's tuner picked for one size.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct Choice {
+    pub collective: Option<Benchmark>,
+    /// As the size column shows it, unless `per_rank`.
+    pub size_bytes: u64,
+    /// The size is one rank's share, because no line gave the rank count.
+    pub per_rank: bool,
+    pub algorithm: Option<Algorithm>,
+    pub protocol: Option<Protocol>,
+    pub channels: Option<u32>,
+}
+
+named_enum! {
+    pub(crate) enum Fallback as "fallback" {
+        /// The topology search failed, so NCCL assumes slow links in plain GPU order.
+        SimpleOrder = "simple-order",
+        /// No InfiniBand or RoCE device was found. Harmless on one node.
+        NoRdmaDevice = "no-rdma-device",
+        GpuDirectDisabled = "gpu-direct-disabled",
+        P2pDisabled = "p2p-disabled",
+    }
+}
+
+/// An `NCCL WARN` line.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct DebugWarning {
+    /// The first line that has it.
+    pub line: usize,
+    pub host: String,
+    pub message: String,
+    pub count: u64,
+}
+
+impl Evidence {
+    /// Whether NVLS was open to NCCL, where the log tells.
+    pub(crate) fn nvls_enabled(&self) -> Option<bool> {
+        let switch = self.variables.number("NCCL_NVLS_ENABLE").map(|value| value > 0);
+        let channels = self.channels.iter().filter_map(|channels| channels.nvls).max();
+        [switch, self.nvls_available, channels.map(|count| count > 0)].into_iter().flatten().min()
+    }
+
+    /// Whether reduction in the network was connected or switched off, where the log tells.
+    pub(crate) fn collnet_enabled(&self) -> Option<bool> {
+        if self.connections.iter().any(|connection| connection.route == Route::CollNet) {
+            return Some(true);
+        }
+        (self.variables.number("NCCL_COLLNET_ENABLE") == Some(0)).then_some(false)
+    }
+
+    /// Takes the `2.21.5` of `2.21.5+cuda12.4`.
+    pub(super) fn add_version(&mut self, text: &str) {
+        let text = text.trim_start_matches([' ', ':']);
+        let version = text.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or("");
+        if version.contains('.') {
+            keep(&mut self.versions, version);
+        }
+    }
+
+    /// Takes a code such as 23007. Up to 2.8 the codes had one digit fewer.
+    pub(super) fn add_version_code(&mut self, code: u64) {
+        let major = if code < 10_000 { 1000 } else { 10_000 };
+        self.add_version(&format!("{}.{}.{}", code / major, code % major / 100, code % 100));
+    }
+}
+
+/// Adds `text` to a bounded set, and allocates only if it is new.
+pub(super) fn keep(set: &mut BTreeSet<String>, text: &str) {
+    let text = clipped(text);
+    if set.len() < FACTS && !set.contains(text) {
+        set.insert(text.into());
+    }
+}

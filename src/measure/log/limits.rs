@@ -1,0 +1,43 @@
+//! The most that the readers take. Past a limit they refuse, so memory and time stay bounded.
+
+use crate::{Error, Result};
+
+pub(super) struct Limit {
+    pub most: u64,
+    what: &'static str,
+}
+
+pub(super) const LINE_BYTES: Limit = Limit { most: 8 << 20, what: "bytes in one line" };
+pub(super) const ROWS: Limit = Limit { most: 1_000_000, what: "rows in one file" };
+pub(super) const RUNS: Limit = Limit { most: 20_000, what: "runs in one file" };
+pub(super) const GPUS: Limit = Limit { most: 1 << 22, what: "GPUs" };
+pub(super) const JSON_BYTES: Limit = Limit { most: 64 << 20, what: "bytes of JSON" };
+pub(super) const JSON_DEPTH: Limit = Limit { most: 32, what: "levels of nesting in JSON" };
+pub(super) const UNPACKED_BYTES: Limit = Limit { most: 8 << 30, what: "bytes after decompression" };
+
+/// Distinct facts of one kind that are kept from debug lines. Later ones are dropped.
+pub(super) const FACTS: usize = 256;
+/// Characters kept of one message, name or value.
+const TEXT_CHARS: usize = 240;
+
+impl Limit {
+    pub(super) fn check(&self, count: usize) -> Result<()> {
+        if count as u64 > self.most { Err(self.exceeded()) } else { Ok(()) }
+    }
+
+    pub(super) fn exceeded(&self) -> Error {
+        Error::new(
+            format!("it is past the limit of {} {}", self.most, self.what),
+            "check that this is the right file, or split it",
+        )
+    }
+}
+
+/// As much of `text` as is kept.
+pub(super) fn clipped(text: &str) -> &str {
+    let text = text.trim();
+    if text.len() <= TEXT_CHARS {
+        return text;
+    }
+    text.char_indices().nth(TEXT_CHARS).map_or(text, |(end, _)| &text[..end])
+}

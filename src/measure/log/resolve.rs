@@ -1,0 +1,314 @@
+//! Turns drafts into runs: splits them by label, settles what they are, and checks every row.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::benchmark::NO_REDOP;
+use super::checksum::{self, BYTES_PER_MICRO};
+use super::draft::{Check, Draft, Figure, Half, Record};
+use super::infer::{self, Table};
+use super::notice::Notices;
+use super::{Attempt, Benchmark, Evidence, Notice, NoticeKind, Point, ReadOptions, Run, Status};
+use super::{TimeUnit, limits};
+use crate::{Bytes, Error, Result, Time};
+
+/// From a picosecond to thirty years. Anything else is a misread, and would overflow later sums.
+const PLAUSIBLE_MICROS: std::ops::RangeInclusive<f64> = 1e-6..=1e15;
+const LARGEST_SIZE: u64 = 1 << 60;
+
+/// What one file holds.
+#[derive(Debug, Default)]
+pub(super) struct File {
+    pub runs: Vec<Run>,
+    pub attempts: Vec<Attempt>,
+    pub notices: Vec<Notice>,
+    /// Runs, with those that were refused or are of another collective.
+    pub tables: usize,
+    pub first_refusal: Option<Error>,
+}
+
+/// What the runs under one header share.
+struct Job<'a> {
+    draft: &'a Draft,
+    listed_ranks: Option<u32>,
+    groups: u32,
+    hosts: Arc<[String]>,
+    evidence: Arc<Evidence>,
+    file: &'a str,
+    options: &'a ReadOptions,
+}
+
+/// `numbered` is the count of runs in earlier files.
+pub(super) fn file(
+    drafts: Vec<Draft>,
+    name: &str,
+    numbered: usize,
+    options: &ReadOptions,
+) -> Result<File> {
+    let drafts: Vec<_> = drafts.into_iter().map(split).collect();
+    let tables: usize = drafts.iter().map(|(_, tables)| tables.len()).sum();
+    limits::RUNS.check(tables)?;
+    let mut file = File::default();
+    for (mut draft, groups) in drafts {
+        let mut notices = std::mem::take(&mut draft.notices);
+        if groups.is_empty() {
+            file.add_attempt(draft, notices, name);
+            continue;
+        }
+        let job = Job::new(&draft, name, options);
+        for records in groups {
+            file.tables += 1;
+            let run_name = if tables > 1 { format!("{name}#{}", file.tables) } else { name.into() };
+            let mut notices = std::mem::take(&mut notices);
+            match job.run(records, numbered + file.tables, &run_name, &mut notices) {
+                Ok(Some(run)) => {
+                    file.runs.push(run);
+                    file.notices.extend(notices.finish(name, &run_name));
+                }
+                Ok(None) => {}
+                Err(error) => {
+                    file.notices.push(Notice::unread(name, Some(draft.line), &error));
+                    file.first_refusal.get_or_insert(error.at_line(draft.line));
+                }
+            }
+        }
+    }
+    Ok(file)
+}
+
+/// Takes a draft's rows out, in one list for each set of labels.
+fn split(mut draft: Draft) -> (Draft, Vec<Vec<Record>>) {
+    let (empty, records): (Vec<_>, Vec<_>) =
+        std::mem::take(&mut draft.records).into_iter().partition(|record| record.size == 0);
+    if let Some(first) = empty.first() {
+        let message = format!("skipped {} row(s) of size 0, which measure nothing", empty.len());
+        draft.notices.add(NoticeKind::EmptyRows, first.line, message);
+    }
+    let mut places = HashMap::new();
+    let mut groups: Vec<Vec<Record>> = Vec::new();
+    for record in records {
+        let place = *places.entry(record.labels).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(record);
+    }
+    let is_unreadable =
+        draft.notices.first_skipped().is_some() && draft.ending.stopped_at.is_none();
+    if groups.is_empty() && (draft.refusal.is_some() || is_unreadable) {
+        groups.push(Vec::new());
+    }
+    (draft, groups)
+}
+
+impl File {
+    fn add_attempt(&mut self, draft: Draft, mut notices: Notices, file: &str) {
+        let only_mentioned = draft.mentioned.first().filter(|_| draft.mentioned.len() == 1);
+        let attempt = Attempt {
+            name: format!("{file}:{}", draft.line),
+            file: file.into(),
+            line: draft.line,
+            collective: draft.named.or(only_mentioned.copied()),
+            ranks: draft.devices.ranks(draft.settings.gpus_per_process()).or(draft.evidence.ranks),
+            hosts: draft.devices.hosts(),
+            gpu: draft.devices.gpu,
+            settings: draft.settings,
+            ending: draft.ending,
+            evidence: draft.evidence,
+        };
+        notices.add(NoticeKind::NoTable, attempt.line, attempt.summary());
+        self.notices.extend(notices.finish(file, &attempt.name));
+        self.attempts.push(attempt);
+    }
+}
+
+impl<'a> Job<'a> {
+    fn new(draft: &'a Draft, file: &'a str, options: &'a ReadOptions) -> Self {
+        Self {
+            listed_ranks: draft.devices.ranks(draft.settings.gpus_per_process()),
+            groups: draft.devices.groups(),
+            hosts: draft.devices.hosts().into(),
+            evidence: Arc::new(draft.evidence.clone()),
+            draft,
+            file,
+            options,
+        }
+    }
+
+    /// `None` where the table is ambiguous but is not of the collective that was asked for.
+    fn run(
+        &self,
+        mut records: Vec<Record>,
+        number: usize,
+        name: &str,
+        notices: &mut Notices,
+    ) -> Result<Option<Run>> {
+        let Self { draft, options, .. } = *self;
+        if let Some(refusal) = &draft.refusal {
+            return Err(refusal.clone());
+        }
+        let Some(labels) = records.first().map(|record| record.labels) else {
+            return Err(no_usable_rows(notices));
+        };
+        self.convert_times(&mut records)?;
+        let table = Table::new(draft, &records, self.listed_ranks);
+        let collective = match table.candidates(options)[..] {
+            [only] => only,
+            _ if options.collective.is_some() => return Ok(None),
+            ref several => return Err(table.ambiguous(several, options)),
+        };
+        let ranks = table.ranks(collective, options)?;
+        let busbw_holds = table.fits(collective, ranks);
+        if let Some(told) = table.overruled(ranks, options) {
+            let message = format!("the rows are of {ranks} ranks, not {told}, so {ranks} is used");
+            notices.add(NoticeKind::Ranks, draft.line, message);
+        } else if !busbw_holds {
+            let message = format!("busbw and count do not fit {collective} on {ranks} ranks");
+            notices.add(NoticeKind::Ranks, draft.line, message);
+        }
+        let points = points(records, collective, ranks, busbw_holds, notices);
+        if points.is_empty() {
+            return Err(no_usable_rows(notices));
+        }
+        let run = Run {
+            number,
+            name: name.into(),
+            file: self.file.into(),
+            line: draft.line,
+            collective,
+            ranks,
+            nodes: infer::nodes(draft, ranks, options),
+            hosts: self.hosts.clone(),
+            groups: self.groups,
+            gpu: draft.devices.gpu.clone(),
+            data_type: labels.data_type.map(|(name, _)| name),
+            redop: labels.redop.filter(|&redop| redop != NO_REDOP),
+            root: labels.root.and_then(|root| root.try_into().ok()),
+            nccl_version: draft.evidence.versions.first().cloned(),
+            settings: draft.settings,
+            forced: draft.evidence.variables.forced(collective),
+            points,
+            ending: draft.ending.clone(),
+            evidence: self.evidence.clone(),
+        };
+        note_doubts(&run, draft, notices);
+        Ok(Some(run))
+    }
+
+    /// Puts the times in microseconds, and drops those that are the host's launch time.
+    fn convert_times(&self, records: &mut [Record]) -> Result<()> {
+        let has_times = !self.draft.cpu_time && records.iter().any(|it| it.first.time.is_some());
+        let unit = if has_times { Some(self.time_unit(records)?) } else { None };
+        for half in records.iter_mut().flat_map(Record::halves_mut) {
+            half.time = half.time.zip(unit).map(|(time, unit)| time.times(unit.micros()));
+        }
+        Ok(())
+    }
+
+    fn time_unit(&self, records: &[Record]) -> Result<TimeUnit> {
+        let by_bandwidth = || {
+            TimeUnit::ALL.iter().copied().find(|unit| {
+                let votes = records.iter().filter_map(|record| {
+                    checksum::is_plausible(record.size, &record.first, unit.micros())
+                });
+                votes.map(|agrees| if agrees { 1 } else { -1 }).sum::<i64>() > 0
+            })
+        };
+        // Only the oldest builds, which always show their titles' own words, use milliseconds.
+        let of_nccl_tests = records[0].count.map(|_| TimeUnit::Micros);
+        let unit = self.draft.time_unit.or_else(by_bandwidth).or(self.options.time_unit);
+        unit.or(of_nccl_tests).ok_or_else(|| {
+            Error::new(
+                "the times have no unit",
+                "pass --time-unit us (or ns, ms, s), or title the column `time (us)`; \
+                 --collective and --ranks say what was run",
+            )
+        })
+    }
+}
+
+fn no_usable_rows(notices: &Notices) -> Error {
+    let first = notices.first_skipped();
+    let why = first.map_or(String::new(), |notice| format!(" ({})", notice.message));
+    let error = Error::new(
+        format!("none of the table's rows can be used{why}"),
+        "give the log as nccl-tests wrote it, with its titles and every column",
+    );
+    match first.and_then(|notice| notice.line) {
+        Some(line) => error.at_line(line),
+        None => error,
+    }
+}
+
+fn points(
+    records: Vec<Record>,
+    collective: Benchmark,
+    ranks: u32,
+    busbw_holds: bool,
+    notices: &mut Notices,
+) -> Vec<Point> {
+    let factor = collective.bus_factor(ranks);
+    let mut points = Vec::with_capacity(records.len());
+    for record in records {
+        let time_of = |half| time(record.size, half, factor);
+        let Some(time) = time_of(&record.first).filter(|_| record.size <= LARGEST_SIZE) else {
+            notices.skip(NoticeKind::SkippedRow, record.line, "its size or time is out of range");
+            continue;
+        };
+        if let Some(fault) = checksum::fault(&record, collective, ranks, busbw_holds) {
+            notices.skip(NoticeKind::Checksum, record.line, fault);
+            continue;
+        }
+        let counts = record.halves().filter_map(|half| match half.check {
+            Check::Wrong(count) => Some(count),
+            Check::Skipped | Check::Deviation => None,
+        });
+        let size = Bytes::new(record.size);
+        points.push(Point {
+            size,
+            time,
+            in_place: record.in_place.as_ref().and_then(time_of),
+            busbw: size / time * factor,
+            wrong: counts.reduce(u64::saturating_add),
+            iterations: record.first.iterations,
+            algorithm: record.algorithm,
+            protocol: record.protocol,
+            channels: record.channels,
+            line: record.line,
+        });
+    }
+    points
+}
+
+/// The printed time, or else the one that the bandwidth implies.
+fn time(size: u64, half: &Half, bus_factor: f64) -> Option<Time> {
+    let at = |rate: Figure| size as f64 / rate.value / BYTES_PER_MICRO;
+    let micros = match (half.time, half.algbw, half.busbw) {
+        (Some(time), ..) => time.value,
+        (None, algbw, Some(busbw)) if algbw.is_none_or(|it| it == busbw) => at(busbw) * bus_factor,
+        (None, algbw, _) => at(algbw?),
+    };
+    PLAUSIBLE_MICROS.contains(&micros).then(|| Time::from_micros(micros))
+}
+
+fn note_doubts(run: &Run, draft: &Draft, notices: &mut Notices) {
+    let last_line = run.points.last().map_or(run.line, |point| point.line);
+    let wrong = run.points.iter().find(|point| point.wrong.is_some_and(|count| count > 0));
+    if wrong.is_some() || run.ending.status == Status::WrongResults {
+        let message = format!("{} gave wrong results", run.collective);
+        notices.add(NoticeKind::WrongResults, wrong.map_or(last_line, |point| point.line), message);
+    } else if let Some(failure) = run.ending.first_failure() {
+        notices.add(NoticeKind::Failed, last_line, format!("the job failed ({failure})"));
+    } else if run.ending.status == Status::CutOff {
+        notices.add(NoticeKind::CutOff, last_line, "the log is cut off before its footer");
+    }
+    if let Some(copies) = draft.copies {
+        let message = format!("{copies} separate copies ran, each of {} rank(s)", run.ranks);
+        notices.add(NoticeKind::Copies, run.line, message);
+    } else if run.ranks == 1 {
+        notices.add(NoticeKind::Copies, run.line, "one rank alone measures no communication");
+    }
+    if draft.cpu_time {
+        let message =
+            "the log has cputime, so times are size / algbw, which is rough at small sizes";
+        notices.add(NoticeKind::Imprecise, run.line, message);
+    }
+}

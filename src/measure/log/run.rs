@@ -1,0 +1,252 @@
+//! A run, as commands see it.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Benchmark, Evidence};
+use crate::collective::named_enum;
+use crate::measure::{Measurement, Row};
+use crate::topology::{Cluster, Launch};
+use crate::{Algorithm, Bandwidth, Bytes, Error, Forced, Protocol, Result, Time};
+
+/// The rows under one header that share their type, redop and root.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Run {
+    /// Its place among all the runs of the command's logs, from 1, before any selection.
+    pub number: usize,
+    /// The file's path, with `#2` after it for the second of several runs in that file.
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    pub collective: Benchmark,
+    /// Of rank 0's communicator, like `nodes` and `hosts`.
+    pub ranks: u32,
+    pub nodes: Option<u32>,
+    /// In rank order. Fewer than `nodes` where the device list was shortened.
+    pub hosts: Arc<[String]>,
+    /// Communicators that ran at once: more than 1 under `NCCL_TESTS_SPLIT`.
+    pub groups: u32,
+    /// The device name, as the driver gives it.
+    pub gpu: Option<String>,
+    pub data_type: Option<&'static str>,
+    pub redop: Option<&'static str>,
+    pub root: Option<u32>,
+    pub nccl_version: Option<String>,
+    pub settings: Settings,
+    pub forced: Forced,
+    /// In the order measured, and never empty. A size repeats when the sweep does.
+    pub points: Vec<Point>,
+    pub ending: Ending,
+    pub evidence: Arc<Evidence>,
+}
+
+/// A job that printed no row.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Attempt {
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    pub collective: Option<Benchmark>,
+    pub ranks: Option<u32>,
+    pub hosts: Vec<String>,
+    pub gpu: Option<String>,
+    pub settings: Settings,
+    pub ending: Ending,
+    pub evidence: Evidence,
+}
+
+/// One row.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Point {
+    #[serde(rename = "size_bytes")]
+    pub size: Bytes,
+    /// Out of place, or in place where that is all there is.
+    #[serde(rename = "time_us")]
+    pub time: Time,
+    /// Where both were measured.
+    #[serde(rename = "in_place_time_us")]
+    pub in_place: Option<Time>,
+    /// From the size, the time and the ranks, so without the log's rounding.
+    #[serde(rename = "busbw_gb_s")]
+    pub busbw: Bandwidth,
+    /// Wrong elements in both placements together. `None` where they were not counted.
+    pub wrong: Option<u64>,
+    /// Of the placement that gave `time`.
+    #[serde(flatten)]
+    pub iterations: Option<Box<Iterations>>,
+    /// From rccl-tests' own columns, like `protocol` and `channels`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub algorithm: Option<Algorithm>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<Protocol>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channels: Option<u32>,
+    #[serde(skip)]
+    pub line: usize,
+}
+
+/// The spread over one row's iterations, from `-I 1`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Iterations {
+    #[serde(rename = "min_us")]
+    pub min: Time,
+    #[serde(rename = "max_us")]
+    pub max: Time,
+    #[serde(rename = "p99_us")]
+    pub p99: Time,
+    pub cv_percent: f64,
+    /// Every iteration's time. Only `-J` files have them.
+    #[serde(rename = "samples_us", skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<Time>,
+}
+
+/// The options that a log's header shows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub(crate) struct Settings {
+    /// `nThread`: threads per process.
+    pub threads: Option<u32>,
+    /// `nGpus`.
+    pub gpus_per_thread: Option<u32>,
+    pub min_bytes: Option<u64>,
+    /// After any reduction for lack of memory.
+    pub max_bytes: Option<u64>,
+    #[serde(flatten)]
+    pub step: Option<Step>,
+    pub iterations: Option<u32>,
+    pub aggregated_iterations: Option<u32>,
+    pub validation: Option<bool>,
+    pub graph: bool,
+    pub blocking: bool,
+}
+
+/// How each size follows from the one before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub(crate) enum Step {
+    #[serde(rename = "step_factor")]
+    Factor(u64),
+    #[serde(rename = "step_bytes")]
+    Bytes(u64),
+}
+
+named_enum! {
+    /// How a job ended. A later variant outranks an earlier one.
+    pub(crate) enum Status as "status" {
+        /// The file has no header or no place for a footer, as in a spreadsheet.
+        Unknown = "unknown",
+        /// The log stops before its footer.
+        CutOff = "cut-off",
+        Ok = "ok",
+        /// NCCL or CUDA gave an error.
+        Failed = "failed",
+        TimedOut = "timed-out",
+        /// The footer says `FAILED`.
+        WrongResults = "wrong-results",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Ending {
+    pub status: Status,
+    /// The size whose row was begun and never finished.
+    #[serde(rename = "stopped_at_bytes")]
+    pub stopped_at: Option<Bytes>,
+    /// The first failure of each host, in the order printed.
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Failure {
+    pub line: usize,
+    pub host: Option<String>,
+    /// Where the process id or the host leads to one device line.
+    pub rank: Option<u32>,
+    pub pid: Option<u32>,
+    pub message: String,
+}
+
+impl Default for Ending {
+    fn default() -> Self {
+        Self { status: Status::Unknown, stopped_at: None, failures: Vec::new() }
+    }
+}
+
+impl Ending {
+    pub(super) fn raise(&mut self, status: Status) {
+        self.status = self.status.max(status);
+    }
+
+    /// The first failure and its host, in words.
+    pub(super) fn first_failure(&self) -> Option<String> {
+        let Failure { host, message, .. } = self.failures.first()?;
+        Some(host.as_ref().map_or(message.clone(), |host| format!("{host}: {message}")))
+    }
+}
+
+impl Settings {
+    /// Single-process where one thread drives several GPUs.
+    pub(crate) fn launch(&self) -> Option<Launch> {
+        let launch = |gpus| if gpus > 1 { Launch::SingleProcess } else { Launch::PerGpu };
+        self.gpus_per_thread.map(launch)
+    }
+
+    pub(super) fn gpus_per_process(&self) -> u32 {
+        self.threads.unwrap_or(1).saturating_mul(self.gpus_per_thread.unwrap_or(1)).max(1)
+    }
+}
+
+impl Attempt {
+    pub(super) fn summary(&self) -> String {
+        match (self.ending.first_failure(), self.ending.status) {
+            (Some(failure), _) => format!("the job failed before it printed any rows ({failure})"),
+            (None, Status::CutOff) => "the log stops before any rows".into(),
+            (None, Status::Unknown) => "there are debug lines but no rows".into(),
+            (None, _) => "the job ended without any rows".into(),
+        }
+    }
+}
+
+impl Run {
+    pub(crate) fn rows(&self) -> Vec<Row> {
+        let row =
+            |point: &Point| Row { size: point.size, time: point.time, in_place: point.in_place };
+        self.points.iter().map(row).collect()
+    }
+
+    /// The hardware of `cluster`, with this run's own shape, launch mode and switches.
+    pub(crate) fn measurement(&self, cluster: &Cluster) -> Result<Measurement> {
+        let locate = |error: Error| {
+            error.about(format!("run {}", self.number)).in_file(&self.file).at_line(self.line)
+        };
+        let collective = self.collective.modelled().ok_or_else(|| {
+            let cause = format!("{} is not modelled", self.collective);
+            locate(Error::new(cause, "choose other runs with --collective or --run"))
+        })?;
+        Ok(Measurement {
+            name: self.name.clone(),
+            site: "logs".into(),
+            cluster: self.job_on(cluster).map_err(locate)?,
+            collective,
+            forced: self.forced,
+            nccl_version: self.nccl_version.clone(),
+            rows: self.rows(),
+        })
+    }
+
+    fn job_on(&self, cluster: &Cluster) -> Result<Cluster> {
+        let nodes = self.nodes.unwrap_or(self.ranks.div_ceil(cluster.gpus_per_node.max(1))).max(1);
+        if !self.ranks.is_multiple_of(nodes) {
+            return Err(Error::new(
+                format!("its {} ranks do not spread evenly over {nodes} nodes", self.ranks),
+                "leave it out with --run, or give --gpus-per-node if the log lists no hosts",
+            ));
+        }
+        let mut job = cluster.with_job(nodes, self.ranks / nodes)?;
+        job.software.launch = self.settings.launch().unwrap_or(job.software.launch);
+        job.software.nvls &= self.evidence.nvls_enabled() != Some(false);
+        if let (Some(network), Some(on)) = (&mut job.network, self.evidence.collnet_enabled()) {
+            network.sharp = on;
+        }
+        Ok(job)
+    }
+}

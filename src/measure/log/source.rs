@@ -1,0 +1,131 @@
+//! Finds the files, undoes their compression and encoding, and hands each to its reader.
+
+use std::collections::HashSet;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use walkdir::WalkDir;
+
+use super::draft::Draft;
+use super::limits::{JSON_BYTES, UNPACKED_BYTES};
+use super::{ReadOptions, json, text};
+use crate::{Error, Result, files};
+
+const SNIFFED_BYTES: u64 = 4096;
+const GZIP: &[u8] = b"\x1f\x8b";
+/// Formats that users may mistake for one that is read, by their first bytes.
+const FOREIGN: &[(&[u8], &str)] = &[
+    (b"PK\x03\x04", "a zip archive or a workbook"),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd"),
+    (b"\xfd7zXZ", "compressed with xz"),
+    (b"BZh91AY", "compressed with bzip2"),
+    (b"%PDF", "a PDF"),
+    (b"\x89PNG", "a picture"),
+];
+
+pub(super) struct Input {
+    pub path: PathBuf,
+    pub name: String,
+    /// Found in a folder, where it need not be a log.
+    pub in_folder: bool,
+}
+
+/// Each file once, in the order given, with a folder's files sorted by name.
+pub(super) fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>> {
+    let mut inputs = Vec::new();
+    let mut seen = HashSet::new();
+    for given in paths {
+        let in_folder = !files::is_stdin(given) && given.is_dir();
+        for path in if in_folder { files_under(given)? } else { vec![given.clone()] } {
+            if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+                inputs.push(Input { name: files::display_name(&path), path, in_folder });
+            }
+        }
+    }
+    Ok(inputs)
+}
+
+/// Leaves out hidden files, and the TOML files that collcost's users keep beside their logs.
+fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
+    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    let mut paths = Vec::new();
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
+        let path = entry.map_err(|error| files::unreadable(folder, &error.into()))?.into_path();
+        if path.is_file() && path.extension().is_none_or(|extension| extension != "toml") {
+            paths.push(path);
+        }
+    }
+    if paths.is_empty() {
+        let error = Error::new("the folder holds no logs", "give the folder that they are in");
+        return Err(error.in_file(folder.display()));
+    }
+    Ok(paths)
+}
+
+pub(super) fn read(path: &Path, options: &ReadOptions) -> Result<Vec<Draft>> {
+    let unreadable = |error: io::Error| match error.downcast::<Error>() {
+        Ok(error) => error,
+        Err(error) => files::unreadable(path, &error),
+    };
+    let (start, mut stream) = decoded(files::open(path)?).and_then(peek).map_err(unreadable)?;
+    if let Some((_, what)) = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)) {
+        let fix = "unpack it, or save it as text or CSV; only gzip is read directly";
+        return Err(Error::new(format!("it is {what}"), fix));
+    }
+    if json::is_document(&start) {
+        let mut bytes = Vec::new();
+        stream.take(JSON_BYTES.most + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        JSON_BYTES.check(bytes.len())?;
+        return json::read(&String::from_utf8_lossy(&bytes), 1, options);
+    }
+    text::read(&mut |buffer| stream.read(buffer).map_err(unreadable), options)
+}
+
+type Stream = Box<dyn Read>;
+
+/// The first bytes, and a stream that still begins with them.
+fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
+    let mut start = Vec::new();
+    stream.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
+}
+
+fn decoded(stream: Stream) -> io::Result<Stream> {
+    let (mut start, mut stream) = peek(stream)?;
+    if start.starts_with(GZIP) {
+        let unpacked = Unpacked { decoder: MultiGzDecoder::new(stream), bytes: 0 };
+        (start, stream) = peek(Box::new(unpacked))?;
+    }
+    // UTF-16 that has lost its byte-order mark shows by the zero in every other byte.
+    let mark: &[u8] = match start[..] {
+        [1..=127, 0, 1..=127, 0, ..] => b"\xff\xfe",
+        [0, 1..=127, 0, 1..=127, ..] => b"\xfe\xff",
+        _ => b"",
+    };
+    let mut builder = DecodeReaderBytesBuilder::new();
+    Ok(Box::new(builder.utf8_passthru(true).strip_bom(true).build(mark.chain(stream))))
+}
+
+/// A gzip stream that is limited in size, and that simply ends where it was cut off.
+struct Unpacked {
+    decoder: MultiGzDecoder<Stream>,
+    bytes: u64,
+}
+
+impl Read for Unpacked {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = match self.decoder.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => 0,
+            outcome => outcome?,
+        };
+        self.bytes += count as u64;
+        if self.bytes > UNPACKED_BYTES.most {
+            return Err(io::Error::other(UNPACKED_BYTES.exceeded()));
+        }
+        Ok(count)
+    }
+}

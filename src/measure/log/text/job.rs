@@ -1,0 +1,138 @@
+//! One job in a text log, from its banner to its footer.
+
+use super::header::{self, Titles};
+use super::row::Pending;
+use crate::Bytes;
+use crate::measure::log::draft::{Draft, Record};
+use crate::measure::log::limits::FACTS;
+use crate::measure::log::{Failure, NoticeKind, Status, TimeUnit, Variables};
+
+/// The parts of a job's output, in the order that they are printed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    #[default]
+    Nothing,
+    Banner,
+    Starting,
+    Settings,
+    Devices,
+    Titles,
+    Rows,
+    Footer,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Job {
+    pub draft: Draft,
+    pub stage: Stage,
+    /// From echoed commands. NCCL's own word on a variable outranks them.
+    pub variables: Variables,
+    pub pending: Option<Pending>,
+    titles: Option<Titles>,
+    /// How many times the settings line and the footer came: more than once from separate copies.
+    pub headers: usize,
+    pub footers: usize,
+}
+
+impl Job {
+    pub(super) fn has_content(&self) -> bool {
+        let Draft { evidence, ending, records, .. } = &self.draft;
+        self.headers > 0
+            || (Stage::Banner..=Stage::Starting).contains(&self.stage)
+            || self.draft.devices.len() > 0
+            || !records.is_empty()
+            || self.draft.notices.first_skipped().is_some()
+            || !ending.failures.is_empty()
+            || evidence.info_lines > 0
+            || !evidence.warnings.is_empty()
+    }
+
+    /// Whether another copy of the program may still be printing.
+    pub(super) fn awaits_copies(&self) -> bool {
+        self.headers > self.footers.max(1)
+    }
+
+    pub(super) fn set_settings(&mut self, text: &str) {
+        self.draft.settings = header::settings(text);
+    }
+
+    pub(super) fn set_titles(&mut self, titles: Titles) {
+        self.titles = Some(titles);
+    }
+
+    pub(super) fn resume_titles(&mut self, text: &str) -> bool {
+        self.titles.as_mut().is_some_and(|titles| titles.resume(text))
+    }
+
+    fn is_checked(&self) -> bool {
+        self.titles.as_ref().is_none_or(Titles::has_check)
+    }
+
+    /// Stores the pending row if both its halves have come.
+    pub(super) fn settle_row(&mut self) {
+        if let Some(record) =
+            self.pending.as_ref().and_then(|row| row.complete(2, self.is_checked()))
+        {
+            self.store(record);
+        }
+    }
+
+    /// No more of the pending row will come. It is whole only in a table of one placement.
+    pub(super) fn close_row(&mut self) {
+        let Some(row) = self.pending.take() else { return };
+        let has_one_half = match (self.draft.records.last(), &self.titles) {
+            (Some(previous), _) => previous.in_place.is_none(),
+            (None, Some(titles)) => titles.halves() == 1,
+            (None, None) => self.draft.ending.failures.is_empty(),
+        };
+        match row.complete(1, self.is_checked()).filter(|_| has_one_half) {
+            Some(record) => self.store(record),
+            None => {
+                let why = format!("the row of {} bytes is incomplete or garbled", row.size());
+                self.draft.notices.skip(NoticeKind::SkippedRow, row.line(), why);
+                self.draft.ending.stopped_at = Some(Bytes::new(row.size()));
+            }
+        }
+    }
+
+    fn store(&mut self, record: Record) {
+        self.pending = None;
+        self.draft.ending.stopped_at = None;
+        self.draft.records.push(record);
+    }
+
+    pub(super) fn fail(&mut self, failure: Failure, status: Status) {
+        let ending = &mut self.draft.ending;
+        ending.raise(status);
+        // A failure is followed by one line for each caller, and only those give the process id.
+        if let Some(known) = ending.failures.iter_mut().find(|known| known.host == failure.host) {
+            known.pid = known.pid.or(failure.pid);
+        } else if ending.failures.len() < FACTS {
+            ending.failures.push(failure);
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Draft {
+        self.close_row();
+        let mut draft = self.draft;
+        if self.stage == Stage::Footer {
+            draft.ending.stopped_at = None;
+        } else if self.headers > 0 || draft.named.is_some() || draft.devices.len() > 0 {
+            draft.ending.raise(Status::CutOff);
+        }
+        for failure in &mut draft.ending.failures {
+            failure.rank =
+                failure.host.as_ref().and_then(|it| draft.devices.rank_of(it, failure.pid));
+        }
+        if let Some(titles) = &self.titles {
+            draft.cpu_time = titles.has("cputime");
+            draft.lone_redop_title = Some(titles.has("redop") && !titles.has("root"));
+            draft.time_unit = titles.has("bytesN").then_some(TimeUnit::Millis);
+        }
+        // Headers alone may be a job that hung and was started again.
+        let repeats = draft.records.windows(2).any(|pair| pair[0].size == pair[1].size);
+        draft.copies = (self.headers > 1 && (self.footers > 1 || repeats)).then_some(self.headers);
+        draft.evidence.variables.fill_from(&self.variables);
+        draft
+    }
+}

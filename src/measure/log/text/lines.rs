@@ -1,0 +1,158 @@
+//! Splits a stream into lines, and undoes what terminals, launchers and web pages did to each.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr2, memchr3};
+use serde::Deserialize;
+
+use crate::Result;
+use crate::measure::log::limits::LINE_BYTES;
+
+const CHUNK_BYTES: usize = 64 << 10;
+const ESCAPE: u8 = 0x1b;
+
+/// Fills a buffer, like `Read::read`.
+pub(in crate::measure::log) type Fill<'a> = dyn FnMut(&mut [u8]) -> Result<usize> + 'a;
+
+/// Calls `each` with every line and its number. LF, CRLF and CR all end a line.
+pub(super) fn for_each(
+    fill: &mut Fill,
+    mut each: impl FnMut(&str, usize) -> Result<()>,
+) -> Result<()> {
+    let mut emit = |bytes: &[u8], number| {
+        let text =
+            str::from_utf8(bytes).map_or_else(|_| Cow::Owned(as_latin1(bytes)), Cow::Borrowed);
+        each(&text, number).map_err(|error| error.at_line(number))
+    };
+    let mut chunk = vec![0; CHUNK_BYTES];
+    let mut unfinished = Vec::new();
+    let (mut number, mut after_return) = (1, false);
+    loop {
+        let filled = fill(&mut chunk)?;
+        if filled == 0 {
+            return emit(&unfinished, number);
+        }
+        let mut rest = &chunk[..filled];
+        while let Some(end) = memchr2(b'\n', b'\r', rest) {
+            if !unfinished.is_empty() {
+                unfinished.extend_from_slice(&rest[..end]);
+                emit(&unfinished, number)?;
+                unfinished.clear();
+                number += 1;
+            } else if end > 0 || !after_return {
+                emit(&rest[..end], number)?;
+                number += 1;
+            }
+            after_return = rest[end] == b'\r';
+            rest = &rest[end + 1..];
+        }
+        unfinished.extend_from_slice(rest);
+        LINE_BYTES.check(unfinished.len()).map_err(|error| error.at_line(number))?;
+    }
+}
+
+/// A Windows code page agrees with Latin-1 on `µ` and the no-break space, which is all that matters.
+fn as_latin1(bytes: &[u8]) -> String {
+    bytes.iter().map(|&byte| char::from(byte)).collect()
+}
+
+/// The text inside one record of a container runtime's or a log shipper's JSON.
+pub(super) fn container_text(line: &str) -> Option<Cow<'_, str>> {
+    #[derive(Deserialize)]
+    struct Record<'a> {
+        #[serde(
+            borrow,
+            alias = "message",
+            alias = "MESSAGE",
+            alias = "msg",
+            alias = "textPayload"
+        )]
+        log: Cow<'a, str>,
+    }
+    serde_json::from_str::<Record>(line.trim_end_matches(',')).ok().map(|record| record.log)
+}
+
+/// `line` without escape codes, HTML entities, odd spaces and mpirun's tags.
+pub(super) fn cleaned<'a>(line: &'a str, buffer: &'a mut String) -> &'a str {
+    let bytes = line.as_bytes();
+    let is_plain = line.is_ascii() && memchr3(ESCAPE, b'&', 0, bytes).is_none();
+    if is_plain && memchr(b'<', bytes).is_none() {
+        return line;
+    }
+    buffer.clear();
+    if is_plain {
+        push_without_tags(line, buffer);
+    } else {
+        push_without_tags(&plain(line), buffer);
+    }
+    buffer
+}
+
+fn plain(line: &str) -> String {
+    let mut text = Cow::Borrowed(line);
+    // Text that was quoted twice has `&amp;gt;`.
+    for _ in 0..2 {
+        if let Cow::Owned(decoded) = html_escape::decode_html_entities(&text) {
+            text = Cow::Owned(decoded);
+        }
+    }
+    let mut plain = String::with_capacity(text.len());
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        match c {
+            '\x1b' => skip_escape(&mut chars),
+            '\0' | '\u{feff}' | '\u{200b}'..='\u{200f}' => {}
+            '\u{2212}' => plain.push('-'),
+            '…' => plain.push_str("..."),
+            '│' => plain.push('|'),
+            _ if c.is_whitespace() && c != '\t' => plain.push(' '),
+            _ => plain.push(c),
+        }
+    }
+    plain
+}
+
+fn skip_escape(chars: &mut std::str::Chars) {
+    match chars.next() {
+        Some('[') => drop(chars.find(|c| ('@'..='~').contains(c))),
+        // A window title ends with a bell, or with an escape and a backslash.
+        Some(']') if chars.find(|c| matches!(c, '\x07' | '\x1b')) == Some('\x1b') => {
+            drop(chars.next())
+        }
+        Some('(' | ')') => drop(chars.next()),
+        _ => {}
+    }
+}
+
+/// mpirun's `[1,0]<stdout>:` lands anywhere, even inside a word. `<br>` and the like go too.
+fn push_without_tags(line: &str, buffer: &mut String) {
+    const STREAMS: &[&str] = &["<stdout>", "<stderr>"];
+    const HTML: &[&str] = &["<br>", "<br/>", "<br />", "<pre>", "</pre>", "<code>", "</code>"];
+    let mut rest = line;
+    while let Some(at) = memchr(b'<', rest.as_bytes()) {
+        let (before, from) = rest.split_at(at);
+        let after = |tags: &[&str]| tags.iter().find_map(|tag| from.strip_prefix(tag));
+        if let Some(after) = after(STREAMS) {
+            let job = before.strip_suffix(']').and_then(|before| before.rfind('['));
+            buffer.push_str(&before[..job.unwrap_or(at)]);
+            rest = after.strip_prefix(':').unwrap_or(after);
+        } else if let Some(after) = after(HTML) {
+            buffer.push_str(before);
+            rest = after;
+        } else {
+            buffer.push_str(&rest[..=at]);
+            rest = &from[1..];
+        }
+    }
+    buffer.push_str(rest);
+}
+
+/// The text after a Kubernetes node's `TIME stdout F `, and whether the next line continues it.
+pub(super) fn kubernetes_text(line: &str) -> Option<(&str, bool)> {
+    const LONGEST_TIME: usize = 40;
+    let start = &line.as_bytes()[..line.len().min(LONGEST_TIME)];
+    let rest = &line[memchr(b' ', start).filter(|_| start[0].is_ascii_digit())?..];
+    let rest = rest.strip_prefix(" stdout ").or_else(|| rest.strip_prefix(" stderr "))?;
+    let text = rest.strip_prefix(['F', 'P'])?;
+    Some((text.strip_prefix(' ').unwrap_or(text), rest.starts_with('P')))
+}
