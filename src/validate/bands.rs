@@ -92,6 +92,14 @@ impl Bands {
         self.iter().cloned().chain([Band::all()]).collect()
     }
 
+    pub(super) fn refuse_unknown(&self, name: &str) -> Result<()> {
+        let bands = self.with_all();
+        if bands.iter().any(|band| band.name == name) {
+            return Ok(());
+        }
+        Err(Error::unknown("band", name, bands.iter().map(|band| band.name.as_str())))
+    }
+
     /// The band that holds `size`.
     pub(crate) fn of(&self, size: Bytes) -> &Band {
         &self.bands[self.bands.partition_point(|band| band.from <= size) - 1]

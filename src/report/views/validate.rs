@@ -1,1 +1,200 @@
-//! What `collcost validate` shows.
+//! A validation as a document: the verdict, the errors, and what was left out.
+
+mod charts;
+
+use std::collections::BTreeMap;
+
+use crate::report::table::TableBuilder;
+use crate::report::{Check, Document, Section, Table};
+use crate::validate::{
+    Accuracy, Band, Comparison, GateCheck, Judgement, Seen, Validation, Verdict,
+};
+
+/// Up to this many runs are shown band by band, with their curves.
+const FEW_RUNS: usize = 6;
+/// Of more runs than this, the terminal shows only the worst.
+const MOST_RUNS_LISTED: usize = 12;
+
+pub(crate) fn document(judgement: &Judgement) -> Document {
+    let validation = &judgement.validation;
+    let failures = judgement.failures();
+    Document::new(format!("Validation of {}", validation.model), conclusion(judgement))
+        .section(Section::new("Failed").bullets(by_run(failures)))
+        .section(Section::new("Accepted into the baseline").bullets(by_run(&judgement.accepted)))
+        .sections((!validation.runs.is_empty()).then(|| overall(validation)))
+        .sections(runs(validation))
+        .section(left_out(validation))
+        .assumptions(assumptions(validation))
+        .checks(checks(judgement))
+}
+
+fn conclusion(judgement: &Judgement) -> String {
+    let validation = &judgement.validation;
+    let count = |verdict| judgement.checks.iter().filter(|it| it.verdict == verdict).count();
+    let (passed, failed) = (count(Verdict::Passed), count(Verdict::Failed));
+    let mut sentences = Vec::new();
+    if failed > 0 {
+        sentences
+            .push(format!("The gate FAILED {failed} of {}.", counted(passed + failed, "check")));
+    } else if passed > 0 {
+        sentences.push(format!("The gate passed {}.", counted(passed, "check")));
+    }
+    if judgement.baseline_updated {
+        sentences.push("The baseline is updated.".into());
+    }
+    let in_band = |band: &Band| {
+        let pooled = validation.pooled.iter().find(|it| it.error.band == band.name)?;
+        Some(format!("{} {}", band.name, percent(pooled.error.rmspe_percent)))
+    };
+    let figures: Vec<_> = validation.bands.iter().filter_map(in_band).collect();
+    if !figures.is_empty() {
+        let (rows, runs) = (validation.counts.rows, validation.runs.len());
+        let (rows, runs) = (counted(rows, "row"), counted(runs, "run"));
+        sentences.push(format!("RMSPE over {rows} of {runs}: {}.", figures.join(", ")));
+        sentences.push(validation.counts.to_string());
+    }
+    sentences.join(" ")
+}
+
+/// One item for each run, naming its bands.
+fn by_run<'a>(checks: impl IntoIterator<Item = &'a GateCheck>) -> Vec<String> {
+    let mut runs: BTreeMap<Option<&str>, Vec<String>> = BTreeMap::new();
+    for check in checks {
+        let band = check.band.as_ref().map(|band| format!("{band}: ")).unwrap_or_default();
+        runs.entry(check.run.as_deref()).or_default().push(band + &check.message);
+    }
+    let item = |(run, messages): (Option<&str>, Vec<String>)| {
+        run.map(|run| format!("{run}: ")).unwrap_or_default() + &messages.join("; ")
+    };
+    runs.into_iter().map(item).collect()
+}
+
+fn overall(validation: &Validation) -> Section {
+    let bands = validation.bands.with_all();
+    let sizes = |row: &Accuracy| {
+        bands.iter().find(|band| band.name == row.error.band).map_or("", |band| &band.sizes)
+    };
+    let site_median = |row: &Accuracy| {
+        let score = validation.over_sites.band(&row.error.band)?;
+        let sites = counted(score.sites, "site");
+        (validation.runs.len() > 1)
+            .then(|| format!("{} ({sites})", percent(score.median_rmspe_percent)))
+    };
+    let table = Table::of(&validation.pooled).text("Band", |row| &row.error.band);
+    let table = with_errors(table.text("Sizes", sizes), |row| row);
+    Section::new("Overall")
+        .table(table.optional("Median RMSPE", site_median))
+        .chart(charts::measured_against_predicted(validation))
+        .chart(charts::errors_per_band(validation))
+}
+
+fn with_errors<'a, R>(
+    table: TableBuilder<'a, R>,
+    accuracy: impl Fn(&'a R) -> &'a Accuracy,
+) -> TableBuilder<'a, R> {
+    let error = |row| &accuracy(row).error;
+    table
+        .number("Rows", |row| error(row).rows)
+        .number("RMSPE", |row| percent(error(row).rmspe_percent))
+        .number("Bias", |row| format!("{:+.1}%", error(row).bias_percent))
+        .number("Worst", |row| format!("{:+.1}%", error(row).worst_percent))
+        .number("At", |row| error(row).worst_size)
+        .optional("Inside", |row| accuracy(row).inside_percent.map(|it| format!("{it:.0}%")))
+}
+
+fn runs(validation: &Validation) -> Vec<Section> {
+    let by_band = Section::new("By run and band").table(by_run_and_band(&validation.runs));
+    if validation.runs.len() <= FEW_RUNS {
+        let curves = charts::curves(&validation.runs).detail();
+        return vec![if validation.runs.len() == 1 { by_band.detail() } else { by_band }, curves];
+    }
+    vec![worst_runs(validation), by_band.detail()]
+}
+
+fn by_run_and_band(runs: &[Comparison]) -> Table {
+    let rows: Vec<(&Comparison, &Accuracy)> =
+        runs.iter().flat_map(|run| run.errors.iter().map(move |it| (run, it))).collect();
+    let once = |(run, accuracy): &(&Comparison, &Accuracy), text: &str| {
+        if run.errors.first() == Some(accuracy) { text.to_owned() } else { String::new() }
+    };
+    let table = Table::of(&rows)
+        .text("Run", |row| once(row, &row.0.name))
+        .text("Seen", |row| once(row, row.0.seen.name()))
+        .text("Band", |row| &row.1.error.band);
+    with_errors(table, |row| row.1).into()
+}
+
+fn worst_runs(validation: &Validation) -> Section {
+    let rmspe = |run: &Comparison| run.rmspe_percent(Band::ALL).unwrap_or_default();
+    let mut runs: Vec<&Comparison> = validation.runs.iter().collect();
+    runs.sort_by(|a, b| rmspe(b).total_cmp(&rmspe(a)));
+    runs.truncate(MOST_RUNS_LISTED);
+    let heading = match (runs.len(), validation.runs.len()) {
+        (shown, all) if shown < all => format!("RMSPE of the worst {shown} of {all} runs"),
+        _ => "RMSPE by run".into(),
+    };
+    let table = Table::of(runs).text("Run", |run| &run.name).text("Seen", |run| run.seen);
+    let table = validation.bands.with_all().iter().fold(table, |table, band| {
+        table.optional(&band.name, |run| run.rmspe_percent(&band.name).map(percent))
+    });
+    Section::new(heading)
+        .table(table)
+        .paragraph("For every run and band, use `--format csv` or `--report FILE.html`.")
+}
+
+/// Runs that share a reason share an item.
+fn left_out(validation: &Validation) -> Section {
+    let mut reasons: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for run in &validation.left_out {
+        reasons.entry(&run.reason).or_default().push(&run.name);
+    }
+    Section::new(format!("Outside the gate: {}", counted(validation.left_out.len(), "run")))
+        .bullets(reasons.iter().map(|(reason, runs)| format!("{}: {reason}", runs.join(", "))))
+}
+
+fn assumptions(validation: &Validation) -> Vec<&'static str> {
+    let has_intervals = validation.over_sites.coverage_percent.is_some();
+    let notes = [
+        (true, "An error is predicted ÷ measured − 1. No row is dropped as an outlier."),
+        (
+            validation.runs.len() > 1,
+            "Median RMSPE is the median over each site's runs, and then over the sites.",
+        ),
+        (has_intervals, "Inside is the share of rows within their 90% interval."),
+        (
+            has_intervals && validation.seen != Seen::Yes,
+            "The defaults were fitted on published runs. A log does not say where it was \
+             published, so it counts as unseen by them.",
+        ),
+    ];
+    let applies = |(applies, note)| (applies && !validation.runs.is_empty()).then_some(note);
+    notes.into_iter().filter_map(applies).collect()
+}
+
+fn checks(judgement: &Judgement) -> Vec<Check> {
+    let check = |check: &GateCheck| {
+        let parts: Vec<&str> = check.run.iter().chain(&check.band).map(String::as_str).collect();
+        let name = if parts.is_empty() { "every run".into() } else { parts.join(": ") };
+        match check.verdict {
+            Verdict::Passed => Check::passed(check.rule, name),
+            Verdict::Failed => Check::failed(check.rule, name, &check.message),
+            Verdict::Skipped => Check::skipped(check.rule, name, &check.message),
+        }
+    };
+    let validation = &judgement.validation;
+    let left_out =
+        validation.left_out.iter().map(|it| Check::skipped("left-out", &it.name, &it.reason));
+    let mut checks: Vec<Check> = judgement.checks.iter().map(check).collect();
+    if checks.is_empty() {
+        checks.push(Check::skipped("gate", "every run", "no limit or baseline was checked"));
+    }
+    checks.into_iter().chain(left_out).collect()
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn percent(value: f64) -> String {
+    format!("{value:.1}%")
+}

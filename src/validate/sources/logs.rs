@@ -1,0 +1,123 @@
+//! Logs, each on the hardware that the user's flags or its folder describe.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::names::stable_names;
+use super::{Sources, of_kind};
+use crate::measure::log::{self, Status};
+use crate::measure::{Measurement, dataset};
+use crate::topology::{ClusterSpec, gpu_for_device};
+use crate::validate::{LeftOut, Run, RunSet, Warning};
+use crate::{Error, Result};
+
+impl Sources {
+    /// Logs that cannot be predicted are left out with the reason, unless none can be.
+    pub(super) fn add_logs(
+        &self,
+        paths: &[PathBuf],
+        named_clusters: &[PathBuf],
+        set: &mut RunSet,
+    ) -> Result<()> {
+        let cluster_files = paths.iter().map(|path| self.cluster_file_for(path, named_clusters));
+        let cluster_files = cluster_files.collect::<Result<Vec<_>>>()?;
+        let logs = log::read(paths, &self.options)?.require_tables()?;
+        set.files.extend(paths.iter().chain(cluster_files.iter().flatten()).cloned());
+        set.files.extend(logs.runs.iter().map(|run| PathBuf::from(&run.file)));
+        set.warnings.extend(logs.notices.iter().map(|it| Warning::Reading(it.to_string())));
+
+        let names = stable_names(logs.runs.iter().map(|run| run.file.as_str()), paths);
+        let mut sites: BTreeMap<Option<&PathBuf>, Vec<log::Run>> = BTreeMap::new();
+        for mut run in logs.runs {
+            run.name = run.name.replacen(&run.file, &names[&run.file], 1);
+            let given = paths.iter().position(|path| Path::new(&run.file).starts_with(path));
+            sites.entry(given.and_then(|at| cluster_files[at].as_ref())).or_default().push(run);
+        }
+        let site_count = sites.len();
+        let mut refusals = Vec::new();
+        for (number, (file, runs)) in (1..).zip(sites) {
+            let spec = match file {
+                Some(file) => ClusterSpec::load(file)?,
+                None => self.cluster.clone().unwrap_or_default(),
+            };
+            let site = if site_count == 1 { "logs".into() } else { format!("logs {number}") };
+            refusals.extend(add_site(&site, &spec, &runs, set)?);
+        }
+        if set.runs.is_empty() && !refusals.is_empty() {
+            return Err(refusals.remove(0));
+        }
+        set.warnings.extend(refusals.into_iter().map(Warning::LogLeftOut));
+        Ok(())
+    }
+
+    /// The cluster file in the folder `path`, or else among the paths, unless flags replace it.
+    fn cluster_file_for(&self, path: &Path, named: &[PathBuf]) -> Result<Option<PathBuf>> {
+        if self.cluster_file.is_some() || self.cluster.as_ref().is_some_and(ClusterSpec::names_gpu)
+        {
+            return Ok(None);
+        }
+        let beside =
+            if path.is_dir() { of_kind(dataset::files_in(path)?, "cluster")? } else { vec![] };
+        match if beside.is_empty() { named } else { &beside } {
+            [] => Ok(None),
+            [file] if self.cluster.is_none() => Ok(Some(file.clone())),
+            [file] => Err(Error::new(
+                "flags change only a cluster that --cluster or --node names",
+                format!("add `--cluster {}`", file.display()),
+            )),
+            [first, second, ..] => Err(Error::new(
+                format!("both {} and {} may be the cluster", first.display(), second.display()),
+                "choose one with --cluster, or give each cluster's folder as a path of its own",
+            )),
+        }
+    }
+}
+
+/// Adds the runs of one cluster, and gives the reasons for those that do not fit on it.
+fn add_site(
+    site: &str,
+    spec: &ClusterSpec,
+    runs: &[log::Run],
+    set: &mut RunSet,
+) -> Result<Vec<Error>> {
+    let contradictions = log::contradictions(runs);
+    set.warnings.extend(contradictions.iter().map(|it| Warning::Reading(it.to_string())));
+    let described = spec.names_gpu().then(|| spec.resolve_hardware()).transpose()?;
+    let mut refusals = Vec::new();
+    for run in runs {
+        let measurement = match &described {
+            Some(cluster) => run.measurement(cluster),
+            None => on_its_own_gpu(run, spec),
+        };
+        match measurement {
+            Ok(_) if run.ending.status == Status::WrongResults => {
+                set.left_out.push(LeftOut::new(&run.name, "it gave wrong results"));
+            }
+            Ok(measurement) => {
+                set.warnings.extend(other_gpu(run, &measurement));
+                let measurement = Measurement { site: site.into(), ..measurement };
+                set.runs.push(Run { measurement, source: None });
+            }
+            Err(error) => {
+                set.left_out.push(LeftOut::new(&run.name, error.cause()));
+                refusals.push(error);
+            }
+        }
+    }
+    Ok(refusals)
+}
+
+fn on_its_own_gpu(run: &log::Run, spec: &ClusterSpec) -> Result<Measurement> {
+    let nodes = run.nodes.unwrap_or(1).max(1);
+    let cluster = spec.resolve_for_log(run.gpu.as_deref(), nodes, run.ranks.div_ceil(nodes));
+    run.measurement(&cluster.map_err(|error| error.in_file(&run.file))?)
+}
+
+fn other_gpu(run: &log::Run, measurement: &Measurement) -> Option<Warning> {
+    let (logged, described) = (gpu_for_device(run.gpu.as_deref()?)?, &measurement.cluster.node.gpu);
+    (logged.family != described.family).then(|| Warning::OtherGpu {
+        run: run.name.clone(),
+        logged: logged.name.clone(),
+        described: described.name.clone(),
+    })
+}

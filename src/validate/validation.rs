@@ -1,0 +1,118 @@
+//! A set of runs against the model.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{
+    Accuracy, Bands, Comparison, LeftOut, Point, RowCounts, RunSet, Score, Seen, Subject, Warning,
+};
+use crate::Result;
+use crate::model::Formulas;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Validation {
+    #[serde(flatten)]
+    pub model: ModelName,
+    pub bands: Bands,
+    pub seen: Seen,
+    #[serde(flatten)]
+    pub counts: RowCounts,
+    /// Over all rows, each counting alike.
+    pub pooled: Vec<Accuracy>,
+    pub over_sites: Score,
+    pub runs: Vec<Comparison>,
+    pub left_out: Vec<LeftOut>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Which model made the predictions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub(crate) struct ModelName {
+    pub model: Formulas,
+    pub model_revision: u32,
+    pub calibrated: bool,
+}
+
+impl fmt::Display for ModelName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let calibrated = if self.calibrated { "calibrated " } else { "" };
+        write!(f, "the {calibrated}{} model (revision {})", self.model, self.model_revision)
+    }
+}
+
+/// One run in one band, as a line of CSV.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct RunBand<'a> {
+    run: &'a str,
+    site: &'a str,
+    collective: crate::Collective,
+    nodes: u32,
+    ranks: u32,
+    seen: Seen,
+    #[serde(flatten)]
+    accuracy: &'a Accuracy,
+}
+
+impl Validation {
+    /// Runs that the model refuses are left out with its reason, unless it refuses them all.
+    pub(super) fn new(set: &RunSet, subject: Subject, bands: Bands) -> Result<Self> {
+        let outcomes: Vec<_> =
+            set.runs.par_iter().map(|run| Comparison::new(run, subject, &bands)).collect();
+        let refuses_all = outcomes.iter().all(Result::is_err);
+        let (mut runs, mut left_out) = (Vec::new(), set.left_out.clone());
+        for (run, outcome) in set.runs.iter().zip(outcomes) {
+            let name = &run.measurement.name;
+            match outcome {
+                Ok(comparison) => runs.push(comparison),
+                Err(error) if refuses_all => return Err(error.about(name)),
+                Err(error) => left_out.push(LeftOut::new(name, error.cause())),
+            }
+        }
+        let points: Vec<Point> = runs.iter().flat_map(|run| &run.points).copied().collect();
+        let counts: RowCounts = runs.iter().map(|run| run.counts).sum();
+        Ok(Self {
+            model: ModelName {
+                model: subject.model.formulas(),
+                model_revision: subject.model.revision(),
+                calibrated: subject.calibration_saw.is_some(),
+            },
+            seen: counts.seen(),
+            counts,
+            pooled: Accuracy::per_band(&bands, &points),
+            over_sites: Score::new(&bands, runs.iter().map(|run| (&*run.site, &*run.points))),
+            warnings: set.warnings.iter().cloned().chain(shared_notes(&runs)).collect(),
+            bands,
+            runs,
+            left_out,
+        })
+    }
+
+    pub(crate) fn rows(&self) -> Vec<RunBand<'_>> {
+        let pairs = self.runs.iter().flat_map(|run| run.errors.iter().map(move |it| (run, it)));
+        pairs
+            .map(|(run, accuracy)| RunBand {
+                run: &run.name,
+                site: &run.site,
+                collective: run.collective,
+                nodes: run.nodes,
+                ranks: run.ranks,
+                seen: run.seen,
+                accuracy,
+            })
+            .collect()
+    }
+}
+
+/// Each distinct note once, with the runs that have it.
+fn shared_notes(runs: &[Comparison]) -> impl Iterator<Item = Warning> {
+    let mut notes: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for run in runs {
+        for note in &run.notes {
+            notes.entry(note).or_default().push(run.name.clone());
+        }
+    }
+    notes.into_iter().map(|(note, runs)| Warning::Prediction { note: note.into(), runs })
+}
