@@ -97,6 +97,18 @@ impl Cluster {
             if clos.tiers > 1 {
                 notes.extend(routing_assumptions(network, &clos));
             }
+            if network
+                .fabric
+                .oversubscription
+                .iter()
+                .skip(clos.tiers as usize - 1)
+                .any(|&r| r > 1.0)
+            {
+                notes.push(format!(
+                    "The job fits in {} of switches, so a ratio of oversubscription is unused (network.tiers).",
+                    counted(clos.tiers, "tier")
+                ));
+            }
             let limits = limit_assumptions(network);
             let has_effects = clos.tiers > 1 || !limits.is_empty();
             notes.extend(limits);
@@ -168,9 +180,6 @@ fn routing_assumptions(network: &Network, clos: &Clos) -> Vec<String> {
              (network.switch).",
             clos.ports
         ));
-    }
-    if clos.tiers < 3 && fabric.oversubscription[1] > 1.0 {
-        notes.push("Two tiers have no pods, so the second ratio is unused (network.tiers).".into());
     }
     notes
 }

@@ -2,7 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Cluster, Wiring};
+use super::fabric::Group;
+use super::{Cluster, Network, Node, Wiring};
 use crate::Bandwidth;
 use crate::collective::named_enum;
 
@@ -63,6 +64,7 @@ pub(crate) struct Tier {
     pub domains: u32,
     /// One domain's share of the uplinks.
     pub uplink: Bandwidth,
+    pub(super) group: Group,
 }
 
 /// The load that one pattern puts on a tier's uplinks.
@@ -77,54 +79,60 @@ pub(crate) struct Crossing {
     pub spread: f64,
 }
 
-impl Layout {
-    /// What `pattern` sends through each of [`Self::tiers`].
-    pub(crate) fn crossings(&self, _pattern: Pattern) -> ArrayVec<Crossing, 2> {
-        ArrayVec::new()
-    }
-}
-
 impl Cluster {
     pub(crate) fn layout(&self) -> Layout {
-        let node = &self.node;
-        let domains = self.nodes.div_ceil(node.nodes_per_domain);
+        let domains = self.nodes.div_ceil(self.node.nodes_per_domain);
         // A job is spread evenly over its domains.
-        let gpus_per_domain = self.nodes.div_ceil(domains) * self.gpus_per_node;
-        let links = node.interconnect;
-        let per_peer = |group: u32| links.rate / f64::from(group.max(2) - 1);
-        let peers = f64::from(gpus_per_domain.max(2) - 1);
-        let (wiring, link, pair) = match links.wiring {
-            Wiring::Switched | Wiring::Pcie => (links.wiring, links.rate, links.rate),
-            Wiring::Mesh | Wiring::Xgmi => {
-                (links.wiring, per_peer(node.gpus) * peers, per_peer(node.gpus))
-            }
-            Wiring::Bridged if gpus_per_domain <= links.bridged_gpus => {
-                let pair = per_peer(links.bridged_gpus.min(node.gpus));
-                (Wiring::Bridged, pair * peers, pair)
-            }
-            Wiring::Bridged => (Wiring::Pcie, links.pcie_rate, links.pcie_rate),
-        };
-        let (nic, exit) = match &self.network {
-            Some(network) if domains > 1 => {
-                let share = f64::from(network.nics * self.gpus_per_node) / f64::from(node.gpus);
-                (
-                    network.nic_rate,
-                    network.nic_rate * share.ceil() * f64::from(self.nodes / domains),
-                )
-            }
-            _ => Default::default(),
-        };
-        Layout {
+        let fullest = self.nodes.div_ceil(domains);
+        let gpus_per_domain = fullest * self.gpus_per_node;
+        let (wiring, link, pair) = self.node.links_among(gpus_per_domain);
+        let mut layout = Layout {
             ranks: self.nodes * self.gpus_per_node,
             nodes: self.nodes,
             domains,
             gpus_per_domain,
             wiring,
-            link,
-            pair,
-            nic,
-            exit,
+            link: link * self.node.slow_link,
+            pair: pair * self.node.slow_link,
+            nic: Bandwidth::default(),
+            exit: Bandwidth::default(),
             tiers: ArrayVec::new(),
+        };
+        if let Some((network, clos)) = self.crossed_network() {
+            // The emptiest domain has the fewest NICs, and sets the pace.
+            let nics = f64::from(self.nics_used(network)) * f64::from(self.nodes / domains);
+            let (nic, cap) = (network.paced_nic_rate(), network.fabric.domain_exit);
+            layout.exit = cap.map_or(nic * nics, |cap| cap.min(nic * nics));
+            layout.nic = nic.min(layout.exit);
+            layout.tiers = network.tiers(&clos, domains, fullest, network.nic_rate * nics);
         }
+        layout
+    }
+}
+
+impl Node {
+    /// The wiring among `gpus` GPUs of a domain, and one GPU's rate to all the others and to one.
+    fn links_among(&self, gpus: u32) -> (Wiring, Bandwidth, Bandwidth) {
+        let links = self.interconnect;
+        let direct = |group: u32| {
+            let pair = links.rate / f64::from(group.max(2) - 1);
+            (links.wiring, pair * f64::from(gpus.max(2) - 1), pair)
+        };
+        match links.wiring {
+            Wiring::Switched | Wiring::Pcie => (links.wiring, links.rate, links.rate),
+            Wiring::Mesh | Wiring::Xgmi => direct(self.gpus),
+            Wiring::Bridged if gpus <= links.bridged_gpus => {
+                direct(links.bridged_gpus.min(self.gpus))
+            }
+            Wiring::Bridged => (Wiring::Pcie, links.pcie_rate, links.pcie_rate),
+        }
+    }
+}
+
+impl Network {
+    /// A collective splits its bytes evenly over the NICs, so the slowest one paces them all.
+    fn paced_nic_rate(&self) -> Bandwidth {
+        let slowest = self.nic_rate * self.fabric.slow_nic;
+        self.fabric.requests.map_or(slowest, |requests| slowest.min(requests.rate()))
     }
 }

@@ -87,7 +87,11 @@ impl Fabric {
 
     fn fit(&self, rails: u32, per_rail: u64) -> Checked<Clos> {
         let mut ports = self.switch_ports.unwrap_or(USUAL_PORTS);
-        let fewest = if self.placement == Placement::Scattered { 2 } else { 1 };
+        let fewest = match self.placement {
+            _ if self.oversubscription[1] > 1.0 => MOST_TIERS,
+            Placement::Scattered => 2,
+            Placement::Packed => 1,
+        };
         loop {
             let usable_ports = self.usable(ports)?;
             let [leaf, spine] = self.oversubscription.map(|ratio| Split::new(usable_ports, ratio));

@@ -1,8 +1,12 @@
 //! The switched network between domains.
 
 mod clos;
+mod ecmp;
+mod uplinks;
 
 pub(crate) use clos::{Clos, Split};
+pub(crate) use ecmp::fullest_uplink;
+pub(super) use uplinks::Group;
 
 use super::Transport;
 use crate::collective::named_enum;

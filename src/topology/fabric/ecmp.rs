@@ -1,0 +1,128 @@
+//! The fullest uplink when equal flows are hashed onto uplinks at random.
+
+/// Past this many flows an uplink, the excess over the mean is scaled by the square root of the load.
+const MOST_MEAN_LOAD: f64 = 8.0;
+/// No uplink holds more than this at [`MOST_MEAN_LOAD`], however many there are.
+const MOST_LOAD: u32 = 64;
+const NEGLIGIBLE: f64 = 1e-4;
+
+/// The number of flows on the fullest uplink.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Fullest {
+    pub mean: f64,
+    pub deviation: f64,
+}
+
+/// `flows` and `uplinks` are whole numbers, at least 1.
+pub(crate) fn fullest_uplink(flows: f64, uplinks: f64) -> Fullest {
+    if flows <= 1.0 || uplinks <= 1.0 {
+        return Fullest { mean: flows, deviation: 0.0 };
+    }
+    let load = flows / uplinks;
+    if load <= MOST_MEAN_LOAD {
+        return summed(flows, uplinks);
+    }
+    let base = summed(MOST_MEAN_LOAD * uplinks, uplinks);
+    let scale = (load / MOST_MEAN_LOAD).sqrt();
+    Fullest { mean: load + (base.mean - MOST_MEAN_LOAD) * scale, deviation: base.deviation * scale }
+}
+
+/// Sums P(fullest > k) over k.
+fn summed(flows: f64, uplinks: f64) -> Fullest {
+    let load = flows / uplinks;
+    let (mut poisson, mut sums) = ((-load).exp(), [0.0; 5]);
+    let (mut mean, mut square) = (0.0, 0.0);
+    for k in (0..MOST_LOAD).map(f64::from).take_while(|&k| k < flows) {
+        sums.iter_mut().fold(poisson, |term, sum| {
+            *sum += term;
+            term * k
+        });
+        let over = match k {
+            _ if k < load => 1.0,
+            1.0 => 1.0 - all_apart(flows, uplinks),
+            _ => 1.0 - none_over(flows, uplinks, sums),
+        };
+        mean += over;
+        square += (2.0 * k + 1.0) * over;
+        if over < NEGLIGIBLE {
+            break;
+        }
+        poisson *= load / (k + 1.0);
+    }
+    Fullest { mean, deviation: (square - mean * mean).max(0.0).sqrt() }
+}
+
+/// The birthday problem: the chance that no two flows share an uplink.
+fn all_apart(flows: f64, uplinks: f64) -> f64 {
+    const MOST_FACTORS: f64 = 32.0;
+    if flows <= MOST_FACTORS {
+        return (1..flows as u32).map(|taken| 1.0 - f64::from(taken) / uplinks).product();
+    }
+    let pairs = flows * (flows - 1.0) / 2.0;
+    (-pairs / uplinks * (1.0 + (2.0 * flows - 1.0) / (6.0 * uplinks))).exp()
+}
+
+/// The chance that no uplink holds more than k flows, by Levin's representation of the multinomial
+/// (Annals of Statistics, 1981): loads are Poisson variables cut off at k, given their total, whose
+/// density is an Edgeworth series. `sums[p]` is the sum of i^p × Poisson(i) for i up to k.
+fn none_over(flows: f64, uplinks: f64, sums: [f64; 5]) -> f64 {
+    let per_mass = sums[0].recip();
+    let [_, m1, m2, m3, m4] = sums.map(|sum| sum * per_mass);
+    let second = m2 - m1 * m1;
+    let third = m3 - 3.0 * m2 * m1 + 2.0 * m1.powi(3);
+    let fourth = m4 - 4.0 * m3 * m1 - 3.0 * m2 * m2 + 12.0 * m2 * m1 * m1 - 6.0 * m1.powi(4);
+    let per_deviation = (uplinks * second).sqrt().recip();
+    let skew = uplinks * third * per_deviation.powi(3);
+    let kurtosis = uplinks * fourth * per_deviation.powi(4);
+    let z = (flows - uplinks * m1) * per_deviation;
+    let z2 = z * z;
+    let edgeworth = 1.0
+        + skew / 6.0 * z * (z2 - 3.0)
+        + kurtosis / 24.0 * ((z2 - 6.0) * z2 + 3.0)
+        + skew * skew / 72.0 * (((z2 - 15.0) * z2 + 45.0) * z2 - 15.0);
+    let stirling = flows.sqrt() / (1.0 - 1.0 / (12.0 * flows));
+    let density = edgeworth * per_deviation * (uplinks * sums[0].ln() - z2 / 2.0).exp();
+    (stirling * density).clamp(0.0, 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+
+    use super::*;
+
+    fn monte_carlo(flows: u32, uplinks: usize) -> Fullest {
+        const TRIALS: u32 = 3000;
+        let mut random = fastrand::Rng::with_seed(7);
+        let (mut sum, mut squares) = (0.0, 0.0);
+        for _ in 0..TRIALS {
+            let mut loads = vec![0u32; uplinks];
+            (0..flows).for_each(|_| loads[random.usize(..uplinks)] += 1);
+            let fullest = f64::from(loads.into_iter().max().unwrap());
+            (sum, squares) = (sum + fullest, squares + fullest * fullest);
+        }
+        let mean = sum / f64::from(TRIALS);
+        Fullest { mean, deviation: (squares / f64::from(TRIALS) - mean * mean).sqrt() }
+    }
+
+    #[test]
+    fn the_formula_matches_a_seeded_monte_carlo() {
+        let cases = [(3, 2), (60, 2), (8, 4), (8, 32), (32, 32), (48, 16), (40, 512), (1500, 16)];
+        for (flows, uplinks) in cases {
+            let formula = fullest_uplink(flows.into(), uplinks as f64);
+            let trials = monte_carlo(flows, uplinks);
+            assert_relative_eq!(formula.mean, trials.mean, max_relative = 0.02);
+            assert_relative_eq!(formula.deviation, trials.deviation, max_relative = 0.15);
+        }
+    }
+
+    #[test]
+    fn the_fullest_lies_between_the_mean_and_everything() {
+        let counts = [1.0, 2.0, 3.0, 7.0, 33.0, 1e3, 1e6, 1e9, 7e13];
+        for (flows, uplinks) in counts.iter().flat_map(|&a| counts.map(|b| (a, b))) {
+            let Fullest { mean, deviation } = fullest_uplink(flows, uplinks);
+            let least = f64::max(flows / uplinks, 1.0);
+            assert!((least..=flows).contains(&mean) && deviation >= 0.0, "{flows} on {uplinks}");
+        }
+    }
+}

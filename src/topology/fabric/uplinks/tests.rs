@@ -1,0 +1,111 @@
+use approx::assert_relative_eq;
+
+use super::*;
+use crate::topology::catalog::Catalog;
+use crate::topology::{ClusterSpec, Transport};
+
+const PATTERNS: [Pattern; 4] =
+    [Pattern::Neighbour, Pattern::Tree, Pattern::AllToAll, Pattern::InSwitch];
+
+fn cluster(settings: &str) -> Cluster {
+    let mut spec = ClusterSpec::default();
+    for setting in "preset=dgx-h100 nodes=128".split(' ').chain(settings.split_whitespace()) {
+        spec.assign(setting).unwrap();
+    }
+    spec.resolve().unwrap()
+}
+
+/// GB/s out of one domain.
+fn rate(settings: &str, pattern: Pattern) -> f64 {
+    let layout = cluster(settings).layout();
+    let limits = layout.crossings(pattern).into_iter().map(|it| it.rate / it.share);
+    limits.fold(layout.exit, Bandwidth::min).as_gigabytes_per_second()
+}
+
+#[test]
+fn rings_and_trees_lose_nothing_on_a_default_fabric() {
+    for preset in Catalog::builtin().presets.keys() {
+        for kind in Transport::ALL {
+            for nodes in [19, 33, 100, 1025, 5000, 200_000] {
+                let settings = format!("preset={preset} kind={kind} nodes={nodes}");
+                let exit = cluster(&settings).layout().exit.as_gigabytes_per_second();
+                assert_eq!(rate(&settings, Pattern::Neighbour), exit, "{settings}");
+                assert_eq!(rate(&settings, Pattern::Tree), exit, "{settings}");
+            }
+        }
+    }
+}
+
+#[test]
+fn oversubscription_is_not_a_flat_divisor() {
+    let close = |settings, pattern, expected: f64| {
+        assert_relative_eq!(rate(settings, pattern), expected, max_relative = 1e-3);
+    };
+    close("oversubscription=3", Pattern::Neighbour, 400.0);
+    close("oversubscription=3 placement=scattered", Pattern::Neighbour, 400.0 / 3.0);
+    // Of a node's 127 peers, 80 are under another leaf.
+    close("oversubscription=3", Pattern::AllToAll, 400.0 / 3.0 * 127.0 / 80.0);
+    close("oversubscription=3 nodes=48", Pattern::AllToAll, 400.0);
+    close("oversubscription=[2,2] ports=48 tiers=3 placement=scattered", Pattern::Tree, 100.0);
+    close("placement=scattered background_load=25%", Pattern::Neighbour, 300.0);
+    // Published: 8 flows hashed onto 32 uplinks keep 60.1%, and 32 flows 28.3%.
+    close("kind=roce rails=false", Pattern::Neighbour, 400.0 * 0.601);
+    close("kind=roce placement=scattered", Pattern::Neighbour, 400.0 * 0.283);
+}
+
+#[test]
+fn limits_and_slow_parts_set_the_pace() {
+    assert_eq!(rate("domain_exit=100GB/s", Pattern::Neighbour), 100.0);
+    assert_eq!(rate("slow_nic=0.25", Pattern::Neighbour), 100.0);
+    assert_eq!(rate("nics=4 gpus_per_node=3", Pattern::Neighbour), 100.0);
+    let limited =
+        rate("requests_in_flight=128 request_size=256 round_trip=2us", Pattern::Neighbour);
+    assert_relative_eq!(limited, 8.0 * 16.384, max_relative = 1e-9);
+    assert_eq!(cluster("slow_link=50%").layout().link.as_gigabytes_per_second(), 225.0);
+}
+
+#[test]
+fn less_oversubscription_or_a_faster_nic_is_never_slower() {
+    let fabrics = ["", "rails=false", "placement=scattered", "rails=false nics=2"];
+    for (fabric, routing) in fabrics.iter().flat_map(|it| [(it, "ecmp"), (it, "adaptive")]) {
+        for nodes in [2, 5, 9, 33, 40, 49, 57, 64, 128, 256, 300, 1100, 4000] {
+            for pattern in PATTERNS {
+                let with = |more: String| {
+                    rate(&format!("{fabric} routing={routing} nodes={nodes} {more}"), pattern)
+                };
+                let rates =
+                    [7.0, 4.0, 3.0, 2.0, 1.5, 1.0].map(|r| with(format!("oversubscription={r}")));
+                let case = format!("{fabric} {routing} {nodes} {pattern:?}: {rates:?}");
+                assert!(rates.is_sorted_by(|a, b| *a <= b * 1.0001), "{case}");
+                assert!(with("nic_rate=800G".into()) >= rates[5], "{case}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_trees_share_matches_a_count_of_edges() {
+    const DOMAINS: u32 = 1 << 12;
+    // In an in-order binary tree, a node's lowest set bit is the distance to its parent.
+    let parent = |node: u32| {
+        let bit = 1 << node.trailing_zeros();
+        if node & (bit << 1) == 0 { node + bit } else { node - bit }
+    };
+    for inside in [3, 7, 21, 45] {
+        let cut = (1..DOMAINS).filter(|&node| node / inside != parent(node) / inside).count();
+        let formula = Pattern::Tree.leaving(inside.into(), DOMAINS.into());
+        assert_relative_eq!(formula, cut as f64 / f64::from(DOMAINS), max_relative = 0.05);
+    }
+}
+
+#[test]
+fn the_other_placement_and_the_break_even_share() {
+    let thin = cluster("oversubscription=3 nodes=4");
+    assert!(thin.is_oversubscribed() && !cluster("").is_oversubscribed());
+    assert_relative_eq!(thin.break_even_share().unwrap(), 1.0 / 3.0);
+    assert_eq!(
+        thin.with_other_placement(),
+        Some(cluster("oversubscription=3 nodes=4 placement=scattered"))
+    );
+    assert_eq!(cluster("nodes=1").with_other_placement(), None);
+}
