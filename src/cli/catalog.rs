@@ -1,11 +1,25 @@
 //! `collcost catalog`.
 
 use super::Outcome;
-use crate::{Error, Result};
+use super::output::OutputArgs;
+use crate::Result;
+use crate::report::views;
+use crate::topology::catalog::listing;
 
+/// List the known node presets, GPUs, links, NICs and switches, or show one with its sources
 #[derive(Debug, clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:\n  collcost catalog presets\n  collcost catalog h100-sxm")]
+pub(super) struct Args {
+    /// An entry, or one of presets, gpus, links, nics, switches and reads [default: everything]
+    name: Option<String>,
 
-pub(super) fn run(_: Args) -> Result<Outcome> {
-    Err(Error::new("`catalog` is not built yet", "use another command"))
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub(super) fn run(args: Args) -> Result<Outcome> {
+    let listing = listing::list(args.name.as_deref())?;
+    let document = || views::catalog::document(&listing);
+    args.output.emit(&listing, &listing.entries, &[] as &[&str], document, &[])?;
+    Ok(Outcome::Fine)
 }

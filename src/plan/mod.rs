@@ -1,1 +1,3 @@
 //! Planning a cluster: fabrics, sweeps and training steps.
+
+pub(crate) mod fabric;

@@ -28,6 +28,12 @@ impl Cluster {
         Some((network, network.clos(self.nodes).ok()?))
     }
 
+    /// The network and the switches that join every node's NICs, even inside one domain.
+    pub(crate) fn wired(&self) -> Result<(&Network, Clos)> {
+        let network = self.network.as_ref().ok_or_else(|| Network::ask_for([true; 3]))?;
+        Ok((network, network.clos(self.nodes)?))
+    }
+
     pub(super) fn check_job(&self) -> Checked<()> {
         let (nodes, used, held) = (self.nodes, self.gpus_per_node, self.node.gpus);
         if !(1..=held).contains(&used) {

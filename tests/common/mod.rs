@@ -54,7 +54,13 @@ impl Scratch {
 }
 
 /// An nccl-tests log of invented `(size, µs)` rows, for `nodes` nodes of `per_node` GPUs.
-pub fn made_up_log(collective: &str, gpu: &str, nodes: u32, per_node: u32, rows: &[(u64, f64)]) -> String {
+pub fn made_up_log(
+    collective: &str,
+    gpu: &str,
+    nodes: u32,
+    per_node: u32,
+    rows: &[(u64, f64)],
+) -> String {
     let ranks = nodes * per_node;
     let others = f64::from(ranks - 1) / f64::from(ranks);
     let (shards, factor, op, root) = match collective {
@@ -72,13 +78,17 @@ pub fn made_up_log(collective: &str, gpu: &str, nodes: u32, per_node: u32, rows:
     );
     for rank in 0..ranks {
         let (node, device) = (rank / per_node, rank % per_node);
-        log += &format!("#  Rank {rank} Group 0 Pid {} on node{node} device {device} [0x19] {gpu}\n", 100 + rank);
+        log += &format!(
+            "#  Rank {rank} Group 0 Pid {} on node{node} device {device} [0x19] {gpu}\n",
+            100 + rank
+        );
     }
     log += "#  size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
     for &(size, time) in rows {
         let algbw = size as f64 / time / 1e3;
         let half = format!("{time:.2} {algbw:.2} {:.2} 0", algbw * factor);
-        log += &format!("{size} {} float {op} {root} {half} {half}\n", size / 4 / u64::from(shards));
+        log +=
+            &format!("{size} {} float {op} {root} {half} {half}\n", size / 4 / u64::from(shards));
     }
     log + "# Out of bounds values : 0 OK\n# Avg bus bandwidth : 1\n"
 }

@@ -128,3 +128,10 @@ entry! {
         pub gpus_per_pcie_switch: Option<Count>,
     }
 }
+
+entry! {
+    ReadEntry as "remote read" {
+        /// What a small read costs besides the wire's delay.
+        pub fixed: Time,
+    }
+}

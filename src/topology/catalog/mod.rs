@@ -1,6 +1,7 @@
 //! Known hardware: the entries in `models/catalog/`, and those that a cluster file adds.
 
 mod entries;
+pub(crate) mod listing;
 mod parts;
 
 use std::collections::BTreeMap;
@@ -8,7 +9,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-pub(crate) use entries::{Entry, GpuEntry, LinkEntry, NicEntry, PresetEntry, SwitchEntry};
+use entries::{Entry, GpuEntry, LinkEntry, NicEntry, PresetEntry, ReadEntry, SwitchEntry};
 pub(crate) use parts::{GpuModel, Link, Nic, Preset, Switch, builtin_gpu, typical_latency};
 
 use super::Gpu;
@@ -26,6 +27,7 @@ pub(crate) struct Catalog {
     pub nics: Section<NicEntry>,
     pub switches: Section<SwitchEntry>,
     pub presets: Section<PresetEntry>,
+    pub reads: Section<ReadEntry>,
 }
 
 /// The tables of a cluster file that define hardware.
@@ -37,6 +39,7 @@ const BUILTIN: &str = concat!(
     include_str!("../../../models/catalog/nics.toml"),
     include_str!("../../../models/catalog/switches.toml"),
     include_str!("../../../models/catalog/presets.toml"),
+    include_str!("../../../models/catalog/reads.toml"),
 );
 
 impl Catalog {
@@ -80,10 +83,7 @@ impl Catalog {
 }
 
 /// The entry with this name or alias, whatever its case, spacing and punctuation.
-pub(crate) fn lookup<'a, T: Entry>(
-    section: &'a Section<T>,
-    name: &str,
-) -> Option<(&'a str, &'a T)> {
+fn lookup<'a, T: Entry>(section: &'a Section<T>, name: &str) -> Option<(&'a str, &'a T)> {
     let (name, entry) = section.get_key_value(name).or_else(|| {
         let wanted = folded(name);
         section.iter().find(|(name, entry)| {
@@ -139,6 +139,7 @@ mod tests {
         check(&catalog.nics);
         check(&catalog.switches);
         check(&catalog.presets);
+        check(&catalog.reads);
         assert_eq!(catalog.check().map_err(|(_, error)| error), Ok(()));
     }
 }

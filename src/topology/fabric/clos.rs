@@ -6,7 +6,7 @@ use crate::topology::spec::{Checked, Fault, Key};
 
 const USUAL_PORTS: u32 = 64;
 /// Switches that are sized to fit stop growing here.
-const MOST_PORTS: u32 = 1 << 24;
+const MOST_PORTS: u32 = 1 << 16;
 const MOST_TIERS: u32 = 3;
 
 /// How one switch divides its ports.

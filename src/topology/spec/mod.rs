@@ -14,7 +14,8 @@ use read::Origin;
 
 use super::Cluster;
 use super::catalog::Catalog;
-use crate::{Error, Result};
+use super::fabric::Fabric;
+use crate::{Bandwidth, Error, Result};
 
 /// Cluster keys, from a file and from settings laid over it.
 ///
@@ -96,6 +97,11 @@ impl ClusterSpec {
         self.given.gpu.is_some() || self.given.preset.is_some()
     }
 
+    /// Whether it is meant as a cluster, and not only as a fabric's keys.
+    pub(crate) fn describes_cluster(&self) -> bool {
+        self.names_gpu() || self.given.nodes.is_some() || self.origin.is_some()
+    }
+
     pub(crate) fn states_launch(&self) -> bool {
         self.given.launch.is_some()
     }
@@ -107,6 +113,11 @@ impl ClusterSpec {
     /// Fills in the defaults and checks the keys against each other.
     pub(crate) fn resolve(&self) -> Result<Cluster> {
         self.given.resolve().map_err(|fault| self.locate(fault))
+    }
+
+    /// The fabric's keys alone, and the rate of its ports.
+    pub(crate) fn resolve_fabric(&self) -> Result<(Fabric, Bandwidth)> {
+        self.given.bare_fabric().map_err(|fault| self.locate(fault))
     }
 
     /// The hardware alone, as a job on one node, for [`Cluster::with_job`] to reshape.

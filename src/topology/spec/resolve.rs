@@ -10,6 +10,7 @@ use crate::{Bandwidth, Time};
 /// Nodes of up to this many GPUs usually have one socket.
 const ONE_SOCKET_GPUS: u32 = 2;
 const USUAL_BRIDGED_GPUS: u32 = 2;
+const USUAL_PORT_RATE: Bandwidth = Bandwidth::from_gigabytes_per_second(50.0);
 
 impl Given {
     pub(super) fn resolve(&self) -> Checked<Cluster> {
@@ -116,6 +117,12 @@ impl Given {
             self.latency.or(own_latency).unwrap_or_else(|| typical_latency(transport));
         let fabric = self.fabric(transport, nic_rate)?;
         Ok(Some(Network { transport, nics, nic_rate, link_latency, sharp, fabric }))
+    }
+
+    pub(super) fn bare_fabric(&self) -> Checked<(Fabric, Bandwidth)> {
+        let named = self.nic.map(|nic| nic.rate).or(self.switch.map(|switch| switch.rate));
+        let rate = self.nic_rate.or(named).unwrap_or(USUAL_PORT_RATE);
+        Ok((self.fabric(self.kind.unwrap_or(Transport::InfiniBand), rate)?, rate))
     }
 
     fn fabric(&self, transport: Transport, nic_rate: Bandwidth) -> Checked<Fabric> {

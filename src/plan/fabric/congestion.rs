@@ -1,0 +1,148 @@
+//! What hashing, a limit on requests, incast and bursts do to one link.
+
+use serde::Serialize;
+
+use crate::topology::catalog::Catalog;
+use crate::topology::fabric::{Clos, Requests, fullest_uplink};
+use crate::{Bandwidth, Bytes, Error, Result, Time};
+
+/// Each answer needs only its own inputs, and is left out without them.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Questions {
+    /// Equal flows hashed onto one leaf's uplinks.
+    pub flows: Option<u32>,
+    pub request_size: Option<Bytes>,
+    pub round_trip: Option<Time>,
+    pub in_flight: Option<u32>,
+    /// Senders into one port.
+    pub incast: Option<u32>,
+    /// How long each of `jobs` sends at the link's full rate.
+    pub burst: Option<Time>,
+    pub jobs: u32,
+    /// The time from one job's start to the next one's.
+    pub stagger: Time,
+    pub buffer: Option<Bytes>,
+    pub wire_delay: Option<Time>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Congestion {
+    pub ecmp: Option<Ecmp>,
+    pub requests: Option<InFlight>,
+    pub incast: Option<Incast>,
+    pub burst: Option<Burst>,
+    pub remote_reads: Vec<RemoteRead>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Ecmp {
+    pub flows: u32,
+    pub uplinks: u32,
+    /// Expected flows on the fullest uplink.
+    pub fullest: f64,
+    pub fullest_deviation: f64,
+    /// The slowest flow's share of a port's rate.
+    pub speed_percent: f64,
+    pub adaptive_speed_percent: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct InFlight {
+    /// Requests that fill the link.
+    pub needed: u64,
+    pub in_flight: Option<u32>,
+    pub rate_gb_s: Option<Bandwidth>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Incast {
+    pub senders: u32,
+    pub excess_gb_s: Bandwidth,
+    /// When the buffer is full, so when feedback must have slowed the senders.
+    pub feedback_within_us: Option<Time>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Burst {
+    pub jobs: u32,
+    pub backlog_bytes: Bytes,
+    /// The overlap that the buffer absorbs.
+    pub buffer_covers_us: Option<Time>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct RemoteRead {
+    pub link: &'static str,
+    pub time_us: Time,
+}
+
+impl Questions {
+    pub(super) fn answer(&self, clos: &Clos, rate: Bandwidth) -> Result<Congestion> {
+        let requests = self.request_size.zip(self.round_trip);
+        Ok(Congestion {
+            ecmp: self.flows.map(|flows| ecmp(flows, clos)).transpose()?,
+            requests: requests.map(|(size, trip)| self.requests(size, trip, rate)).transpose()?,
+            incast: self.incast.map(|senders| Incast {
+                senders,
+                excess_gb_s: rate * f64::from(senders.saturating_sub(1)),
+                feedback_within_us: self.time_to_fill(senders.into(), rate),
+            }),
+            burst: self.burst.map(|length| self.bursts(length, rate)),
+            remote_reads: self.wire_delay.map(remote_reads).unwrap_or_default(),
+        })
+    }
+
+    fn requests(&self, size: Bytes, round_trip: Time, rate: Bandwidth) -> Result<InFlight> {
+        const ROUNDING: f64 = 1e-9;
+        if round_trip == Time::ZERO {
+            return Err(Error::new("the round trip is zero", "give one such as --round-trip 2us"));
+        }
+        let sustained = |in_flight| Requests { in_flight, size, round_trip }.rate();
+        Ok(InFlight {
+            needed: (rate / sustained(1) - ROUNDING).ceil().max(1.0) as u64,
+            in_flight: self.in_flight,
+            rate_gb_s: self.in_flight.map(|in_flight| sustained(in_flight).min(rate)),
+        })
+    }
+
+    /// How long the buffer lasts while `senders` all send at the link's rate.
+    fn time_to_fill(&self, senders: f64, rate: Bandwidth) -> Option<Time> {
+        Some(self.buffer.filter(|_| senders > 1.0)? / (rate * (senders - 1.0)))
+    }
+
+    fn bursts(&self, length: Time, rate: Bandwidth) -> Burst {
+        let jobs = f64::from(self.jobs);
+        // The queue grows until the last job but one stops.
+        let overlap = (length - self.stagger).max(Time::ZERO);
+        let backlog = (jobs - 1.0) * overlap.as_seconds() * rate.as_bytes_per_second();
+        let at_once =
+            if overlap > Time::ZERO { (length / self.stagger).ceil().min(jobs) } else { 1.0 };
+        Burst {
+            jobs: self.jobs,
+            backlog_bytes: Bytes::new(backlog.round() as u64),
+            buffer_covers_us: self.time_to_fill(at_once, rate),
+        }
+    }
+}
+
+fn ecmp(flows: u32, clos: &Clos) -> Result<Ecmp> {
+    if clos.tiers == 1 {
+        let cause = "one switch has no uplinks to hash flows onto";
+        return Err(Error::new(cause, "add --tiers 2, or leave out --flows"));
+    }
+    let uplinks = clos.leaf.up;
+    let fullest = fullest_uplink(flows.into(), uplinks.into());
+    Ok(Ecmp {
+        flows,
+        uplinks,
+        fullest: fullest.mean,
+        fullest_deviation: fullest.deviation,
+        speed_percent: 100.0 / fullest.mean,
+        adaptive_speed_percent: 100.0 * f64::min(f64::from(uplinks) / f64::from(flows), 1.0),
+    })
+}
+
+fn remote_reads(wire_delay: Time) -> Vec<RemoteRead> {
+    let reads = Catalog::builtin().reads.iter();
+    reads.map(|(link, read)| RemoteRead { link, time_us: read.fixed + wire_delay * 2.0 }).collect()
+}

@@ -1,0 +1,138 @@
+//! The switches and cables of a Clos that can be built, and the rates across its cuts.
+
+use serde::Serialize;
+
+use crate::topology::fabric::Clos;
+use crate::{Bandwidth, Error, Result};
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Design {
+    pub tiers: u32,
+    pub endpoints: u64,
+    /// The most endpoints that these tiers of these switches hold.
+    pub capacity: u64,
+    pub rails: u32,
+    pub switch_ports: u32,
+    pub reserved_ports: u32,
+    pub port_gb_s: Bandwidth,
+    pub switches: u64,
+    pub leaves: u64,
+    pub spines: u64,
+    pub cores: u64,
+    pub pods: Option<u64>,
+    pub leaf_downlinks: u32,
+    pub leaf_uplinks: u32,
+    pub spine_downlinks: u32,
+    pub spine_uplinks: u32,
+    pub core_downlinks: u32,
+    pub cables: u64,
+    pub leaf_spine_cables: u64,
+    pub spine_core_cables: u64,
+    pub bisection_gb_s: Bandwidth,
+    /// The bisection over the endpoints on one side of it.
+    pub per_endpoint_gb_s: Bandwidth,
+    /// The share of a leaf's traffic that can leave it before its uplinks set the pace.
+    pub break_even_percent: Option<f64>,
+}
+
+/// The fewest switches of `ports` ports over which `below` switches spread `uplinks` each, evenly.
+fn evenly_above(below: u64, uplinks: u32, ports: u32) -> u64 {
+    let fits = |&above: &u32| {
+        uplinks.is_multiple_of(above) && below * u64::from(uplinks / above) <= u64::from(ports)
+    };
+    (1..uplinks).find(fits).unwrap_or(uplinks).into()
+}
+
+impl Design {
+    pub(super) fn of(clos: &Clos, rate: Bandwidth, background_load: f64) -> Self {
+        let Clos { tiers, leaf, spine, usable_ports, .. } = *clos;
+        let (endpoints, up) = (clos.endpoints(), u64::from(leaf.up));
+        let (leaves, spines, cores) = match tiers {
+            1 => (1, 0, 0),
+            2 => (clos.leaves(), evenly_above(clos.leaves(), leaf.up, usable_ports), 0),
+            // Spine i of every pod joins plane i of the cores.
+            _ => (
+                clos.leaves(),
+                clos.pods() * up,
+                up * evenly_above(clos.pods(), spine.up, usable_ports),
+            ),
+        };
+        let leaf_uplinks = if tiers > 1 { leaf.up } else { 0 };
+        let spine_uplinks = if tiers > 2 { spine.up } else { 0 };
+        let leaf_spine_cables = leaves * u64::from(leaf_uplinks);
+        let spine_core_cables = spines * u64::from(spine_uplinks);
+        let mut narrowest = endpoints;
+        if leaves > 1 {
+            narrowest = narrowest.min(leaf_spine_cables);
+        }
+        if tiers > 2 && clos.pods() > 1 {
+            narrowest = narrowest.min(spine_core_cables);
+        }
+        let open_share = f64::from(leaf.up) / f64::from(leaf.down) * (1.0 - background_load);
+        let each = |cables: u64, switches| cables.checked_div(switches).unwrap_or(0) as u32;
+        Self {
+            tiers,
+            endpoints,
+            capacity: clos.capacity(),
+            rails: clos.rails,
+            switch_ports: clos.ports,
+            reserved_ports: clos.ports - usable_ports,
+            port_gb_s: rate,
+            switches: leaves + spines + cores,
+            leaves,
+            spines,
+            cores,
+            pods: (tiers > 2).then(|| clos.pods()),
+            leaf_downlinks: if tiers > 1 { leaf.down } else { usable_ports },
+            leaf_uplinks,
+            spine_downlinks: if tiers > 2 { spine.down } else { each(leaf_spine_cables, spines) },
+            spine_uplinks,
+            core_downlinks: each(spine_core_cables, cores),
+            cables: endpoints + leaf_spine_cables + spine_core_cables,
+            leaf_spine_cables,
+            spine_core_cables,
+            bisection_gb_s: rate * (narrowest as f64 / 2.0),
+            per_endpoint_gb_s: rate * (narrowest as f64 / endpoints as f64),
+            break_even_percent: (tiers > 1).then_some(100.0 * open_share),
+        }
+    }
+}
+
+/// Some GPUs packed under as few leaves as hold them.
+#[derive(Debug, Serialize)]
+pub(crate) struct Partition {
+    pub gpus: u32,
+    pub leaves: u64,
+    /// The uplinks that join it to the rest of the fabric.
+    pub cut_gb_s: Bandwidth,
+    pub per_gpu_gb_s: Bandwidth,
+}
+
+impl Partition {
+    pub(super) fn of(
+        clos: &Clos,
+        rate: Bandwidth,
+        gpus: u32,
+        endpoints_per_gpu: f64,
+    ) -> Result<Self> {
+        let endpoints = f64::from(gpus) * endpoints_per_gpu;
+        let part = Clos { per_rail: (endpoints / f64::from(clos.rails)).ceil() as u64, ..*clos };
+        if part.per_rail > clos.per_rail {
+            let held = (clos.endpoints() as f64 / endpoints_per_gpu).round();
+            let cause = format!("the partition has {gpus} GPUs, and the fabric joins {held}");
+            return Err(Error::new(cause, "ask for a smaller partition, or a larger fabric"));
+        }
+        let design = Design::of(&part, rate, 0.0);
+        let links = match clos.tiers {
+            1 => design.endpoints,
+            3 if clos.pods() > 1 => design.leaf_spine_cables.min(design.spine_core_cables),
+            _ => design.leaf_spine_cables,
+        } as f64;
+        Ok(Self {
+            gpus,
+            leaves: design.leaves,
+            cut_gb_s: rate * links,
+            per_gpu_gb_s: rate * links.min(endpoints) / f64::from(gpus),
+        })
+    }
+}

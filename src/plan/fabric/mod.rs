@@ -1,0 +1,140 @@
+//! Sizing a Clos, and the limits that congestion puts on it.
+
+mod congestion;
+mod design;
+
+use serde::Serialize;
+
+pub(crate) use congestion::{Congestion, Questions};
+pub(crate) use design::{Design, Partition};
+
+use crate::topology::fabric::{Clos, Fabric, Placement};
+use crate::topology::{Cluster, ClusterSpec, Level, Pattern};
+use crate::{Bandwidth, Error, Result};
+
+/// What to size, besides the keys of the cluster.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Request {
+    /// Absent for a cluster's NICs, or else for as many as the tiers hold.
+    pub endpoints: Option<u32>,
+    pub rails: Option<u32>,
+    /// GPUs in a partition whose cut is wanted.
+    pub partition: Option<u32>,
+    pub questions: Questions,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Plan {
+    pub design: Design,
+    pub partition: Option<Partition>,
+    /// For a cluster: what each pattern of its job gets.
+    pub traffic: Vec<Traffic>,
+    #[serde(flatten)]
+    pub congestion: Congestion,
+    pub assumptions: Vec<String>,
+    #[serde(skip)]
+    pub cluster: Option<Cluster>,
+}
+
+/// One pattern of traffic under one placement.
+#[derive(Debug, Serialize)]
+pub(crate) struct Traffic {
+    pub pattern: &'static str,
+    pub placement: Placement,
+    pub leaves_leaf_percent: f64,
+    /// Out of one domain.
+    pub rate_gb_s: Bandwidth,
+    pub bottleneck: Level,
+}
+
+/// Sizes the fabric of the cluster that `spec` names, or one for bare endpoints if it names none.
+pub(crate) fn plan(spec: &ClusterSpec, request: &Request) -> Result<Plan> {
+    let cluster = spec.describes_cluster().then(|| spec.resolve()).transpose()?;
+    let (fabric, rate, clos, endpoints_per_gpu) = match &cluster {
+        Some(cluster) => {
+            refuse_own_endpoints(request)?;
+            let (network, clos) = cluster.wired()?;
+            let per_gpu = f64::from(network.nics) / f64::from(cluster.node.gpus);
+            (network.fabric, network.nic_rate, clos, per_gpu)
+        }
+        None => {
+            let (fabric, rate) = spec.resolve_fabric()?;
+            (fabric, rate, bare_clos(fabric, request)?, 1.0)
+        }
+    };
+    let partition =
+        request.partition.map(|gpus| Partition::of(&clos, rate, gpus, endpoints_per_gpu));
+    Ok(Plan {
+        design: Design::of(&clos, rate, fabric.background_load),
+        partition: partition.transpose()?,
+        traffic: cluster.as_ref().map(traffic).unwrap_or_default(),
+        congestion: request.questions.answer(&clos, rate)?,
+        assumptions: assumptions(cluster.as_ref()),
+        cluster,
+    })
+}
+
+fn refuse_own_endpoints(request: &Request) -> Result<()> {
+    if request.endpoints.or(request.rails).is_some() {
+        let fix = "leave out --endpoints and --rails, or the cluster";
+        return Err(Error::new("a cluster's NICs already give the endpoints and the rails", fix));
+    }
+    Ok(())
+}
+
+fn bare_clos(mut fabric: Fabric, request: &Request) -> Result<Clos> {
+    let rails = request.rails.unwrap_or(1);
+    match request.endpoints {
+        Some(endpoints) if endpoints.is_multiple_of(rails) => {
+            fabric.clos(rails, (endpoints / rails).into())
+        }
+        Some(endpoints) => Err(Error::new(
+            format!("{endpoints} endpoints do not divide into {rails} rails"),
+            format!("make --endpoints a multiple of {rails}"),
+        )),
+        None => {
+            let has_pods = fabric.oversubscription[1] > 1.0;
+            fabric.tiers.get_or_insert(if has_pods { 3 } else { 2 });
+            let smallest = fabric.clos(rails, 1)?;
+            Ok(Clos { per_rail: smallest.capacity() / u64::from(rails), ..smallest })
+        }
+    }
+}
+
+fn traffic(cluster: &Cluster) -> Vec<Traffic> {
+    const PATTERNS: [(&str, Pattern); 3] =
+        [("ring", Pattern::Neighbour), ("tree", Pattern::Tree), ("alltoall", Pattern::AllToAll)];
+    let mut rows = Vec::new();
+    for (name, pattern) in PATTERNS {
+        for &placement in Placement::ALL {
+            let Some(layout) = cluster.placed(placement).map(|it| it.layout()) else { continue };
+            let crossings = layout.crossings(pattern);
+            let limits =
+                crossings.iter().map(|crossing| (crossing.level, crossing.rate / crossing.share));
+            let (bottleneck, rate_gb_s) = limits.fold((Level::Nic, layout.exit), |least, limit| {
+                if limit.1 < least.1 { limit } else { least }
+            });
+            let leaves_leaf_percent = crossings.first().map_or(0.0, |leaf| 100.0 * leaf.share);
+            rows.push(Traffic {
+                pattern: name,
+                placement,
+                leaves_leaf_percent,
+                rate_gb_s,
+                bottleneck,
+            });
+        }
+    }
+    rows
+}
+
+fn assumptions(cluster: Option<&Cluster>) -> Vec<String> {
+    let mut notes = vec![
+        "Rates are in one direction. Every port runs at the endpoints' rate, and a cable joins two ports."
+            .to_owned(),
+    ];
+    match cluster {
+        Some(cluster) => notes.extend(cluster.assumptions()),
+        None => notes.push("These figures are derived, not validated against measurements.".into()),
+    }
+    notes
+}
