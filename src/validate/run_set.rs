@@ -42,8 +42,11 @@ impl RunSet {
         for entry in entries {
             match entry.measurement {
                 _ if entry.health == Health::Faulty => {
-                    let cause = entry.cause.map(|cause| format!(". {cause}")).unwrap_or_default();
-                    self.left_out.push(LeftOut::new(&entry.id, format!("labelled faulty{cause}")));
+                    let cause = entry
+                        .cause
+                        .map(|cause| format!(" ({})", cause.trim_end_matches('.')))
+                        .unwrap_or_default();
+                    self.left_out.push(LeftOut::new(&entry.id, format!("Labelled faulty{cause}")));
                 }
                 Ok(measurement) => self.runs.push(Run { measurement, source: entry.source }),
                 Err(reason) => self.left_out.push(LeftOut::new(&entry.id, reason)),

@@ -1,11 +1,11 @@
 //! A set of runs against the model.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::warning::gather;
 use super::{
     Accuracy, Bands, Comparison, LeftOut, Point, RowCounts, RunSet, Score, Seen, Subject, Warning,
 };
@@ -106,13 +106,36 @@ impl Validation {
     }
 }
 
-/// Each distinct note once, with the runs that have it.
 fn shared_notes(runs: &[Comparison]) -> impl Iterator<Item = Warning> {
-    let mut notes: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for run in runs {
-        for note in &run.notes {
-            notes.entry(note).or_default().push(run.name.clone());
+    let notes = runs.iter().flat_map(|run| run.notes.iter().map(|note| (note, &run.name)));
+    gather(notes).map(|(note, runs)| Warning::Prediction { note: note.clone(), runs })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::{Measurement, Row, dataset};
+    use crate::{Bytes, Model, Time};
+
+    #[test]
+    fn rows_that_a_calibration_saw_are_counted_run_by_run() {
+        let mut set = RunSet::default();
+        set.add_entries(dataset::builtin().iter().cloned());
+        set.runs.truncate(3);
+        for (run, sizes) in set.runs.iter_mut().zip([[1, 2], [2, 3], [3, 4]]) {
+            let row =
+                |size| Row { size: Bytes::new(size), time: Time::from_micros(9.0), in_place: None };
+            run.measurement.rows = sizes.map(row).to_vec();
         }
+        let saw = |_: &Measurement, row: &Row| row.size.get() <= 2;
+        let subject = Subject { model: &Model::classic(), calibration_saw: Some(&saw) };
+        let validation = Validation::new(&set, subject, Bands::default()).unwrap();
+        let seen: Vec<Seen> = validation.runs.iter().map(|run| run.seen).collect();
+        assert_eq!(seen, [Seen::Yes, Seen::Partly, Seen::No]);
+        let sentence = validation.counts.to_string();
+        assert!(
+            sentence.starts_with("3 of these 6 rows were seen by the calibration"),
+            "{sentence}"
+        );
     }
-    notes.into_iter().map(|(note, runs)| Warning::Prediction { note: note.into(), runs })
 }

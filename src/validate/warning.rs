@@ -1,9 +1,9 @@
 //! Doubts about a validation, each with its advice.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::ModelName;
-use crate::Error;
 
 const MOST_NAMES: usize = 3;
 
@@ -11,11 +11,15 @@ const MOST_NAMES: usize = 3;
 pub(crate) enum Warning {
     /// What the readers of logs had to say, contradictions between runs included.
     Reading(String),
-    LogLeftOut(Error),
+    LogsLeftOut {
+        cause: String,
+        fix: String,
+        runs: Vec<String>,
+    },
     OtherGpu {
-        run: String,
         logged: String,
         described: String,
+        runs: Vec<String>,
     },
     Prediction {
         note: String,
@@ -37,6 +41,17 @@ pub(crate) enum Warning {
     },
 }
 
+/// Each distinct doubt once, with the names of the runs that have it.
+pub(super) fn gather<'a, Doubt: Ord>(
+    doubts: impl IntoIterator<Item = (Doubt, &'a String)>,
+) -> impl Iterator<Item = (Doubt, Vec<String>)> {
+    let mut runs: BTreeMap<Doubt, Vec<String>> = BTreeMap::new();
+    for (doubt, run) in doubts {
+        runs.entry(doubt).or_default().push(run.clone());
+    }
+    runs.into_iter()
+}
+
 /// The first few of `names`, and how many more there are.
 pub(super) fn some_of(names: &[String]) -> String {
     let shown = names[..names.len().min(MOST_NAMES)].join(", ");
@@ -50,11 +65,14 @@ impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Reading(text) => f.write_str(text),
-            Self::LogLeftOut(error) => write!(f, "left out: {error}"),
-            Self::OtherGpu { run, logged, described } => write!(
+            Self::LogsLeftOut { cause, fix, runs } => {
+                write!(f, "{}: left out: {cause}; {fix}", some_of(runs))
+            }
+            Self::OtherGpu { logged, described, runs } => write!(
                 f,
-                "{run} ran on {logged}, and is predicted on {described}. Check that the cluster is \
-                 the right one"
+                "{}: ran on {logged}, but predicted on {described}. Check that the cluster is the \
+                 right one",
+                some_of(runs)
             ),
             Self::Prediction { note, runs } => write!(f, "{}: {note}", some_of(runs)),
             Self::LimitWithoutRows { band, runs } => write!(

@@ -149,7 +149,11 @@ fn left_out(validation: &Validation) -> Section {
         reasons.entry(&run.reason).or_default().push(&run.name);
     }
     Section::new(format!("Outside the gate: {}", counted(validation.left_out.len(), "run")))
-        .bullets(reasons.iter().map(|(reason, runs)| format!("{}: {reason}", runs.join(", "))))
+        .bullets(
+            reasons.iter().map(|(reason, runs)| {
+                format!("{}: {}", reason.trim_end_matches('.'), runs.join(", "))
+            }),
+        )
 }
 
 fn assumptions(validation: &Validation) -> Vec<&'static str> {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::names::stable_names;
 use super::{Sources, of_kind};
-use crate::measure::log::{self, Status};
-use crate::measure::{Measurement, dataset};
+use crate::measure::{Measurement, dataset, log};
 use crate::topology::{ClusterSpec, gpu_for_device};
+use crate::validate::warning::gather;
 use crate::validate::{LeftOut, Run, RunSet, Warning};
 use crate::{Error, Result};
 
@@ -43,11 +43,10 @@ impl Sources {
             let site = if site_count == 1 { "logs".into() } else { format!("logs {number}") };
             refusals.extend(add_site(&site, &spec, &runs, set)?);
         }
-        if set.runs.is_empty() && !refusals.is_empty() {
-            return Err(refusals.remove(0));
+        match refusals.into_iter().next() {
+            Some(refusal) if set.runs.is_empty() => Err(refusal),
+            _ => Ok(()),
         }
-        set.warnings.extend(refusals.into_iter().map(Warning::LogLeftOut));
-        Ok(())
     }
 
     /// The cluster file in the folder `path`, or else among the paths, unless flags replace it.
@@ -73,38 +72,40 @@ impl Sources {
     }
 }
 
-/// Adds the runs of one cluster, and gives the reasons for those that do not fit on it.
+/// Adds the runs of one cluster. Gives the reason for the first that does not fit on it, if any.
 fn add_site(
     site: &str,
     spec: &ClusterSpec,
     runs: &[log::Run],
     set: &mut RunSet,
-) -> Result<Vec<Error>> {
+) -> Result<Option<Error>> {
     let contradictions = log::contradictions(runs);
     set.warnings.extend(contradictions.iter().map(|it| Warning::Reading(it.to_string())));
     let described = spec.names_gpu().then(|| spec.resolve_hardware()).transpose()?;
-    let mut refusals = Vec::new();
+    let (mut first_refusal, mut refusals, mut other_gpus) = (None, Vec::new(), Vec::new());
     for run in runs {
         let measurement = match &described {
             Some(cluster) => run.measurement(cluster),
             None => on_its_own_gpu(run, spec),
         };
         match measurement {
-            Ok(_) if run.ending.status == Status::WrongResults => {
-                set.left_out.push(LeftOut::new(&run.name, "it gave wrong results"));
-            }
             Ok(measurement) => {
-                set.warnings.extend(other_gpu(run, &measurement));
+                other_gpus.extend(other_gpu(run, &measurement).map(|gpus| (gpus, &run.name)));
                 let measurement = Measurement { site: site.into(), ..measurement };
                 set.runs.push(Run { measurement, source: None });
             }
             Err(error) => {
-                set.left_out.push(LeftOut::new(&run.name, error.cause()));
-                refusals.push(error);
+                let cause = error.cause().trim_start_matches(&format!("run {}: ", run.number));
+                set.left_out.push(LeftOut::new(&run.name, cause));
+                refusals.push(((cause.to_owned(), error.fix().to_owned()), &run.name));
+                first_refusal.get_or_insert(error);
             }
         }
     }
-    Ok(refusals)
+    let left_out = |((cause, fix), runs)| Warning::LogsLeftOut { cause, fix, runs };
+    let mismatch = |((logged, described), runs)| Warning::OtherGpu { logged, described, runs };
+    set.warnings.extend(gather(refusals).map(left_out).chain(gather(other_gpus).map(mismatch)));
+    Ok(first_refusal)
 }
 
 fn on_its_own_gpu(run: &log::Run, spec: &ClusterSpec) -> Result<Measurement> {
@@ -113,11 +114,8 @@ fn on_its_own_gpu(run: &log::Run, spec: &ClusterSpec) -> Result<Measurement> {
     run.measurement(&cluster.map_err(|error| error.in_file(&run.file))?)
 }
 
-fn other_gpu(run: &log::Run, measurement: &Measurement) -> Option<Warning> {
+/// The log's GPU and the cluster's, where their families differ.
+fn other_gpu(run: &log::Run, measurement: &Measurement) -> Option<(String, String)> {
     let (logged, described) = (gpu_for_device(run.gpu.as_deref()?)?, &measurement.cluster.node.gpu);
-    (logged.family != described.family).then(|| Warning::OtherGpu {
-        run: run.name.clone(),
-        logged: logged.name.clone(),
-        described: described.name.clone(),
-    })
+    (logged.family != described.family).then(|| (logged.name.clone(), described.name.clone()))
 }
