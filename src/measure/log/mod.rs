@@ -10,6 +10,7 @@ mod devices;
 mod draft;
 mod evidence;
 mod infer;
+mod inspection;
 mod json;
 mod limits;
 mod notice;
@@ -29,6 +30,7 @@ pub(crate) use contradiction::{Contradiction, contradictions};
 pub(crate) use evidence::{
     Channels, Choice, Connection, DebugWarning, Evidence, Fallback, Nic, Route,
 };
+pub(crate) use inspection::Inspection;
 pub(crate) use notice::{Notice, NoticeKind};
 pub(crate) use options::{DecimalMark, ReadOptions, SizeUnit, TimeUnit};
 pub(crate) use run::{Attempt, Ending, Failure, Iterations, Point, Run, Settings, Status, Step};
@@ -46,6 +48,8 @@ pub(crate) struct Logs {
     pub attempts: Vec<Attempt>,
     /// What was skipped or doubted. Commands print these as warnings.
     pub notices: Vec<Notice>,
+    /// Every file that was opened, those in folders too. No output may overwrite one.
+    pub files: Vec<PathBuf>,
     /// Runs so far, with those that are unreadable or not selected, so that numbers never shift.
     numbered: usize,
     /// The first file, named by the user, that holds only attempts.
@@ -98,6 +102,7 @@ pub(crate) fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Logs> {
             }
             outcome => outcome?,
         }
+        logs.files.push(input.path);
     }
     match first_unread {
         Some(error) if logs.runs.is_empty() && logs.attempts.is_empty() => Err(error),

@@ -11,7 +11,7 @@ use crate::topology::{Cluster, Launch};
 use crate::{Algorithm, Bandwidth, Bytes, Error, Forced, Protocol, Result, Time};
 
 /// The rows under one header that share their type, redop and root.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Run {
     /// Its place among all the runs of the command's logs, from 1, before any selection.
     pub number: usize,
@@ -24,6 +24,7 @@ pub(crate) struct Run {
     pub ranks: u32,
     pub nodes: Option<u32>,
     /// In rank order. Fewer than `nodes` where the device list was shortened.
+    #[serde(serialize_with = "shared")]
     pub hosts: Arc<[String]>,
     /// Communicators that ran at once: more than 1 under `NCCL_TESTS_SPLIT`.
     pub groups: u32,
@@ -38,7 +39,15 @@ pub(crate) struct Run {
     /// In the order measured, and never empty. A size repeats when the sweep does.
     pub points: Vec<Point>,
     pub ending: Ending,
+    #[serde(serialize_with = "shared")]
     pub evidence: Arc<Evidence>,
+}
+
+fn shared<T: Serialize + ?Sized, S: serde::Serializer>(
+    value: &Arc<T>,
+    to: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    T::serialize(value, to)
 }
 
 /// A job that printed no row.

@@ -1,1 +1,192 @@
-//! What `collcost inspect` shows.
+//! What `inspect` shows: a list of runs, or one run with its rows.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use crate::measure::log::{Connection, Evidence, Inspection, Point, Run};
+use crate::report::{Axis, Document, LineChart, Section, Series, Table};
+
+/// More lines than this cannot be told apart in one chart.
+const MOST_CURVES: usize = 8;
+const MOST_LISTED: usize = 6;
+
+pub(crate) fn document(inspection: &Inspection) -> Document {
+    let runs = &inspection.runs;
+    let document = match &runs[..] {
+        [run] => Document::new(&run.name, summary(run))
+            .section(facts(run))
+            .section(Section::new("Rows").table(rows(run)))
+            .section(debug_lines(&run.evidence)),
+        _ => Document::new(
+            format!("{} runs", runs.len()),
+            "Add `--run` and a number to see one run's rows and debug lines.",
+        )
+        .section(Section::new("").table(list(runs))),
+    };
+    document.section(curves(runs))
+}
+
+fn counted(count: impl Into<u64>, noun: &str) -> String {
+    let count = count.into();
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few items, and how many are left out.
+fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items = items.into_iter();
+    let first: Vec<String> = items.by_ref().take(MOST_LISTED).map(|it| it.to_string()).collect();
+    match items.count() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
+fn sizes(run: &Run) -> String {
+    let sizes = || run.points.iter().map(|point| point.size);
+    match (sizes().min().unwrap_or_default(), sizes().max().unwrap_or_default()) {
+        (least, most) if least == most => least.to_string(),
+        (least, most) => format!("{least} to {most}"),
+    }
+}
+
+fn busbw(point: &Point) -> f64 {
+    point.busbw.as_gigabytes_per_second()
+}
+
+fn peak(run: &Run) -> String {
+    format!("{:.2}", run.points.iter().map(busbw).fold(0.0, f64::max))
+}
+
+fn summary(run: &Run) -> String {
+    let nodes = run.nodes.map_or(String::new(), |nodes| format!(" in {}", counted(nodes, "node")));
+    format!(
+        "{} on {}{nodes}: {} of {}, with a peak busbw of {} GB/s.",
+        run.collective,
+        counted(run.ranks, "rank"),
+        counted(run.points.len() as u64, "row"),
+        sizes(run),
+        peak(run),
+    )
+}
+
+fn data(run: &Run) -> String {
+    let root = run.root.map(|root| format!("root {root}"));
+    [run.data_type, run.redop, root.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn forced(run: &Run) -> String {
+    let choices = [
+        run.forced.algorithm.map(|algorithm| algorithm.to_string()),
+        run.forced.protocol.map(|protocol| protocol.to_string()),
+        run.forced.channels.map(|channels| counted(channels, "channel")),
+    ];
+    listed(choices.into_iter().flatten())
+}
+
+fn list(runs: &[Run]) -> Table {
+    // What every run shares would only widen the table.
+    let if_it_varies = |cell: fn(&Run) -> String| {
+        let varies = runs.iter().map(cell).collect::<BTreeSet<_>>().len() > 1;
+        move |run: &Run| if varies { cell(run) } else { String::new() }
+    };
+    Table::of(runs)
+        .number("Run", |run| run.number)
+        .text("Name", |run| &run.name)
+        .text("Collective", |run| run.collective)
+        .number("Ranks", |run| run.ranks)
+        .optional("Nodes", |run| run.nodes)
+        .text("Data", if_it_varies(data))
+        .text("Forced", forced)
+        .number("Rows", |run| run.points.len())
+        .text("Sizes", sizes)
+        .number("Peak busbw (GB/s)", peak)
+        .text("Ended", |run| run.ending.status)
+        .into()
+}
+
+fn with_facts(
+    section: Section,
+    facts: impl IntoIterator<Item = (&'static str, String)>,
+) -> Section {
+    section.facts(facts.into_iter().filter(|(_, value)| !value.is_empty()))
+}
+
+fn facts(run: &Run) -> Section {
+    let settings = &run.settings;
+    let options = [
+        settings.graph.then_some("CUDA graphs"),
+        settings.blocking.then_some("blocking"),
+        (settings.validation == Some(false)).then_some("results not checked"),
+    ];
+    let groups = (run.groups > 1).then(|| format!("{} ran at once; this is rank 0's", run.groups));
+    let facts = [
+        ("GPU", listed(&run.gpu)),
+        ("Hosts", listed(run.hosts.iter())),
+        ("Launch", listed(settings.launch())),
+        ("Groups", listed(groups)),
+        ("Data", data(run)),
+        ("Options", listed(options.into_iter().flatten())),
+        ("NCCL", listed(&run.evidence.versions)),
+        ("Forced", forced(run)),
+        ("Ended", run.ending.status.to_string()),
+    ];
+    with_facts(Section::new(""), facts)
+}
+
+fn rows(run: &Run) -> Table {
+    Table::of(&run.points)
+        .number("Size", |point| point.size)
+        .number("Time", |point| point.time)
+        .optional("In place", |point| point.in_place)
+        .number("busbw (GB/s)", |point| format!("{:.2}", busbw(point)))
+        .optional("P99", |point| point.iterations.as_ref().map(|it| it.p99))
+        .optional("CV (%)", |point| point.iterations.as_ref().map(|it| it.cv_percent))
+        .optional("Algorithm", |point| point.algorithm)
+        .optional("Protocol", |point| point.protocol)
+        .optional("Wrong", |point| point.wrong.filter(|&count| count > 0))
+        .into()
+}
+
+fn connection(connection: &Connection) -> String {
+    let gpu_direct = if connection.gpu_direct { " with GPUDirect" } else { "" };
+    format!("{} {}{gpu_direct}", connection.route, connection.detail).trim_end().into()
+}
+
+fn debug_lines(evidence: &Evidence) -> Section {
+    let nics = evidence.nics.values().next().into_iter().flatten();
+    let channels: BTreeSet<u32> = evidence.channels.iter().map(|it| it.collective).collect();
+    let choices = evidence.choices.iter().filter_map(|it| it.algorithm.zip(it.protocol));
+    let choices: BTreeSet<_> =
+        choices.map(|(algorithm, protocol)| format!("{algorithm} {protocol}")).collect();
+    let variables =
+        evidence.variables.iter().map(|(name, values)| format!("{name}={}", listed(values)));
+    let facts = [
+        ("Connections", listed(evidence.connections.iter().map(connection))),
+        ("NICs", listed(nics.map(|nic| format!("{} ({})", nic.name, nic.link_layer)))),
+        ("Channels", listed(channels)),
+        (
+            "NVLS",
+            listed(evidence.nvls_enabled().map(|on| if on { "usable" } else { "not usable" })),
+        ),
+        ("Chosen", listed(choices)),
+        ("Variables", listed(variables)),
+        ("Fallbacks", listed(evidence.fallbacks.keys())),
+    ];
+    let warnings = evidence.warnings.iter().map(|it| format!("{} warned: {}", it.host, it.message));
+    with_facts(Section::new("NCCL's settings and debug lines"), facts)
+        .bullets(warnings.take(MOST_LISTED))
+}
+
+fn curves(runs: &[Run]) -> Section {
+    let title = match runs.len() {
+        ..=MOST_CURVES => "Bus bandwidth".into(),
+        all => format!("Bus bandwidth of the first {MOST_CURVES} of {all} runs"),
+    };
+    let series = runs.iter().take(MOST_CURVES).map(|run| {
+        let name =
+            format!("run {}: {}, {}", run.number, run.collective, counted(run.ranks, "rank"));
+        Series::line(name, run.points.iter().map(|point| (point.size.as_f64(), busbw(point))))
+    });
+    let chart = LineChart::new(title, Axis::bytes("Size"), Axis::number("busbw (GB/s)"));
+    Section::new("Curves").chart(chart.all_series(series))
+}
