@@ -21,7 +21,7 @@ fn usual_spellings_read_like_the_clean_file() {
     let scratch = Scratch::new();
     let clean = "nodes = 40\n[node]\ngpu = \"h100-sxm\"\nnics = 8\nnic_rate = \"400Gb/s\"\n\
                  [network]\nkind = \"ib\"\noversubscription = 3\n";
-    let loose = "\u{feff}Nodes='40'\r\n[Node]\r\nGPU = ' H100 SXM '\r\nNICs=8.0\r\nnic-rate='400G'\r\n\
+    let loose = "\u{feff}Nodes='40'\r[Node]\r\nGPU\u{a0}= ' H100 SXM '\r\nNICs=8.0\r\nnic-rate='400G'\r\n\
                  [network]\r\nkind='InfiniBand'\r\noversubscription='3 : 1'";
     let [clean, loose] = [("clean.toml", clean), ("loose.toml", loose)]
         .map(|(name, text)| run(&format!("fabric --cluster {}", scratch.write(name, text)), 0).0);

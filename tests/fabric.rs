@@ -81,13 +81,10 @@ fn remote_reads() {
 #[test]
 fn pairs_under_one_rails_leaf_send_nothing_to_the_spine() {
     let cluster = "--node dgx-h100 --nodes 48 --oversubscription 3";
-    assert_figures(
-        cluster,
-        &[("/traffic/4/leaves_leaf_percent", "0"), ("/traffic/4/rate_gb_s", "400")],
-    );
+    assert_figures(cluster, &[("/traffic/4/uplink_percent", "0"), ("/traffic/4/rate_gb_s", "400")]);
     // Without rails a leaf holds 6 nodes, so 42 of a node's 47 peers are elsewhere.
     let flat = format!("{cluster} --set network.rail_optimised=false");
-    assert_figures(&flat, &[("/traffic/4/leaves_leaf_percent", "89.4")]);
+    assert_figures(&flat, &[("/traffic/4/uplink_percent", "89.4")]);
 }
 
 #[test]
@@ -108,6 +105,15 @@ fn every_design_can_be_built() {
             assert_eq!(get("leaf_uplinks") % spines_above_a_leaf, 0);
         }
     }
+}
+
+#[test]
+fn the_rails_last_leaves_share_a_pod() {
+    // 36 leaves a rail: a pod of 32 for each of the 8 rails, and one for the 8 × 4 left over.
+    assert_figures(
+        "--endpoints 9000 --rails 8",
+        &[("/design/pods", "9"), ("/design/spines", "288")],
+    );
 }
 
 #[test]

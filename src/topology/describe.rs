@@ -132,10 +132,11 @@ impl Cluster {
             ));
         }
         if node.nodes_per_domain > 1 && self.nodes > 1 {
-            notes.push(format!(
-                "The job is spread evenly over {} (node.nvlink_domain).",
-                counted(self.nodes.div_ceil(node.nodes_per_domain), "NVLink domain")
-            ));
+            let place = match self.nodes.div_ceil(node.nodes_per_domain) {
+                1 => "inside one NVLink domain".into(),
+                domains => format!("spread evenly over {domains} NVLink domains"),
+            };
+            notes.push(format!("The job is {place} (node.nvlink_domain)."));
         }
         if node.slow_link < 1.0 {
             notes.push(format!(

@@ -41,7 +41,8 @@ pub(crate) struct Plan {
 pub(crate) struct Traffic {
     pub pattern: &'static str,
     pub placement: Placement,
-    pub leaves_leaf_percent: f64,
+    /// The share that goes up from its leaf.
+    pub uplink_percent: f64,
     /// Out of one domain.
     pub rate_gb_s: Bandwidth,
     pub bottleneck: Level,
@@ -114,14 +115,8 @@ fn traffic(cluster: &Cluster) -> Vec<Traffic> {
             let (bottleneck, rate_gb_s) = limits.fold((Level::Nic, layout.exit), |least, limit| {
                 if limit.1 < least.1 { limit } else { least }
             });
-            let leaves_leaf_percent = crossings.first().map_or(0.0, |leaf| 100.0 * leaf.share);
-            rows.push(Traffic {
-                pattern: name,
-                placement,
-                leaves_leaf_percent,
-                rate_gb_s,
-                bottleneck,
-            });
+            let uplink_percent = crossings.first().map_or(0.0, |leaf| 100.0 * leaf.share);
+            rows.push(Traffic { pattern: name, placement, uplink_percent, rate_gb_s, bottleneck });
         }
     }
     rows

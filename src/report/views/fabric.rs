@@ -19,7 +19,7 @@ pub(crate) fn document(plan: &Plan) -> Document {
     let traffic = Table::of(&plan.traffic)
         .text("Pattern", |row| row.pattern)
         .text("Placement", |row| row.placement)
-        .number("Leaves its leaf", |row| percent(row.leaves_leaf_percent))
+        .number("Through uplinks", |row| percent(row.uplink_percent))
         .number("Out of a domain", |row| row.rate_gb_s)
         .text("Bottleneck", |row| row.bottleneck);
     Document::new(title, conclusion)
@@ -97,9 +97,9 @@ fn switches(design: &Design) -> Section {
     Section::new("Switches")
         .table(table)
         .fact("Switch", format!("{} ports of {port}{reserved}", design.switch_ports))
-        .facts((design.rails > 1).then(|| ("Rails", design.rails)))
+        .facts((design.rails > 1).then_some(("Rails", design.rails)))
         .facts(design.pods.map(|pods| ("Pods", pods)))
-        .fact("Capacity", format!("{} endpoints, with more of these switches", design.capacity))
+        .fact("Capacity", format!("{} endpoints without another tier", design.capacity))
         .facts(break_even)
         .chart(diagram(design, &rows))
 }
@@ -113,7 +113,11 @@ fn diagram(design: &Design, rows: &[Row]) -> Diagram {
         let tier = Tier::new(row.name, row.switches).note(row.ports());
         match row.uplinks {
             0 => tier,
-            uplinks => tier.mesh_uplink(cables(row.switches * u64::from(uplinks))),
+            uplinks => {
+                let is_in_pods = design.pods.is_some() && row.name == "leaf";
+                let reach = if is_in_pods { ", within pods" } else { "" };
+                tier.mesh_uplink(cables(row.switches * u64::from(uplinks)) + reach)
+            }
         }
     });
     let title = format!("{} endpoints on {}-port switches", design.endpoints, design.switch_ports);

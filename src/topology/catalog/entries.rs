@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::topology::spec::values;
 use crate::topology::{Transport, Wiring};
 use crate::{Bandwidth, Time};
 
@@ -48,14 +49,14 @@ macro_rules! entry {
 
 /// A count of things in one node or domain, which is never zero or absurd.
 #[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(try_from = "i64")]
+#[serde(try_from = "toml::Value")]
 pub(crate) struct Count(pub u32);
 
-impl TryFrom<i64> for Count {
+impl TryFrom<toml::Value> for Count {
     type Error = crate::Error;
 
-    fn try_from(count: i64) -> crate::Result<Self> {
-        crate::topology::spec::values::small_count(&count.to_string()).map(Self)
+    fn try_from(count: toml::Value) -> crate::Result<Self> {
+        values::small_count(&values::text_of(&count)).map(Self)
     }
 }
 

@@ -52,13 +52,11 @@ impl Clos {
         u64::from(self.rails) * self.leaves_per_rail()
     }
 
-    /// Pods of three tiers. A rail that fits in one pod is not split over two.
+    /// Pods of three tiers. Each rail fills pods of its own, and what is left of it stays together.
     pub(crate) fn pods(&self) -> u64 {
         let (rails, per_pod) = (u64::from(self.rails), u64::from(self.spine.down));
-        match per_pod / self.leaves_per_rail() {
-            0 => rails * self.leaves_per_rail().div_ceil(per_pod),
-            rails_per_pod => rails.div_ceil(rails_per_pod),
-        }
+        let (full, left) = (self.leaves_per_rail() / per_pod, self.leaves_per_rail() % per_pod);
+        rails * full + per_pod.checked_div(left).map_or(0, |sharing| rails.div_ceil(sharing))
     }
 
     /// The most endpoints that these switches and tiers hold, on as many rails.
@@ -68,10 +66,10 @@ impl Clos {
         let per_rail = match self.tiers {
             1 => top / rails,
             2 => top / rails * leaf,
-            _ if rails <= top => (top / rails * pod).saturating_mul(leaf),
-            _ => pod / rails.div_ceil(top) * leaf,
+            _ if top % rails == 0 => top / rails * pod * leaf,
+            _ => (top / rails * pod + pod / rails.div_ceil(top % rails)) * leaf,
         };
-        per_rail.saturating_mul(rails)
+        per_rail * rails
     }
 
     fn is_large_enough(&self) -> bool {

@@ -5,6 +5,8 @@ const MOST_MEAN_LOAD: f64 = 8.0;
 /// No uplink holds more than this at [`MOST_MEAN_LOAD`], however many there are.
 const MOST_LOAD: u32 = 64;
 const NEGLIGIBLE: f64 = 1e-4;
+/// With this many uplinks expected over a load, the chance that none is over it is negligible.
+const SURELY_OVER: f64 = 10.0;
 
 /// The number of flows on the fullest uplink.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -38,7 +40,7 @@ fn summed(flows: f64, uplinks: f64) -> Fullest {
             term * k
         });
         let over = match k {
-            _ if k < load => 1.0,
+            _ if k < load || uplinks * (1.0 - sums[0]) > SURELY_OVER => 1.0,
             1.0 => 1.0 - all_apart(flows, uplinks),
             _ => 1.0 - none_over(flows, uplinks, sums),
         };

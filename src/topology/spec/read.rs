@@ -6,6 +6,7 @@ use std::sync::Arc;
 use toml::de::DeTable;
 use toml::{Table, Value};
 
+use super::values::text_of;
 use super::{ClusterSpec, Given, Key};
 use crate::collective::folded;
 use crate::topology::catalog::{Catalog, SECTIONS};
@@ -60,6 +61,8 @@ impl ClusterSpec {
 
     /// Reads the text of a cluster file, which messages call `file`.
     pub(crate) fn from_text(text: &str, file: &str) -> Result<Self> {
+        // Text pasted from a page or a chat brings spaces and line ends that TOML refuses.
+        let text = &text.replace('\u{a0}', " ").replace("\r\n", "\n").replace('\r', "\n");
         let in_file = |error: Error| error.in_file(file);
         let table: Table = files::parse_toml(text).map_err(in_file)?;
         let mut origin = Origin { file: Some(file.into()), text: text.into(), ..Origin::default() };
@@ -165,14 +168,4 @@ fn key_in(section: &str, name: &str, value: &Value) -> Result<Key> {
         home => format!("move it under [{home}]"),
     };
     Err(Error::new(format!("the key `{name}` is in the wrong table"), fix))
-}
-
-fn text_of(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => {
-            format!("[{}]", items.iter().map(text_of).collect::<Vec<_>>().join(", "))
-        }
-        other => other.to_string(),
-    }
 }

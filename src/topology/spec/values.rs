@@ -1,5 +1,7 @@
 //! Parsers for the values of cluster keys, which all arrive as text.
 
+use toml::Value;
+
 use crate::collective::folded;
 use crate::topology::catalog::{Catalog, Link};
 use crate::topology::{MAX_GPUS, Wiring};
@@ -11,7 +13,18 @@ const MAX_OVERSUBSCRIPTION: f64 = 1024.0;
 /// The least share of a rate that may be left, so that no time becomes infinite.
 const LEAST_SHARE: f64 = 0.001;
 
-pub(crate) fn whole(text: &str, least: u32, most: u32) -> Result<u32> {
+/// A value in a file, as `--set` would give it.
+pub(crate) fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(text_of).collect::<Vec<_>>().join(", "))
+        }
+        other => other.to_string(),
+    }
+}
+
+fn whole(text: &str, least: u32, most: u32) -> Result<u32> {
     let number = text.replace('_', "").parse::<f64>().ok();
     let range = f64::from(least)..=f64::from(most);
     match number.filter(|number| number.fract() == 0.0 && range.contains(number)) {
