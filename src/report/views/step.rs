@@ -1,1 +1,152 @@
-//! What `collcost step` shows.
+//! `collcost step`, as a document.
+
+use crate::Time;
+use crate::plan::step::{Activity, Local, Step};
+use crate::report::{Document, Section, Table, Timeline};
+use crate::units::significant;
+
+const IN_THE_BUBBLE: &str = "Times include the wait for other pipeline stages' traffic.";
+
+pub(crate) fn document(step: &Step) -> Document {
+    let degrees = step.degrees;
+    let experts = if degrees.ep > 1 { format!(" (EP {})", degrees.ep) } else { String::new() };
+    let title = format!(
+        "One step on {} GPUs: TP {} × PP {} × DP {}{experts}",
+        step.gpus, degrees.tp, degrees.pp, degrees.dp
+    );
+    let understood =
+        Section::new("Cluster").facts(step.cluster.summary()).fact("Model", step.model);
+    Document::new(title, conclusion(step))
+        .sections([parts(step), groups(step), collectives(step), placements(step), remedies(step)])
+        .section(understood)
+        .assumptions(&step.assumptions)
+}
+
+fn percent(part: Time, whole: Time) -> String {
+    format!("{:.1}%", 100.0 * (part / whole))
+}
+
+/// Such as `1,250,000` or `12.5`.
+pub(super) fn grouped(number: f64) -> String {
+    match number {
+        1000.0..1e18 => indicatif::HumanCount(number.round() as u64).to_string(),
+        _ => significant(number, 4),
+    }
+}
+
+fn conclusion(step: &Step) -> String {
+    let mut text = format!("A step takes {}", step.time);
+    if let Some((low, high)) = step.low.zip(step.high) {
+        text += &format!(" (90% interval {low} to {high})");
+    }
+    if let Some(tokens) = step.tokens_per_second {
+        text += &format!(", at {} tokens a second", grouped(tokens));
+    }
+    if let Some(mfu) = step.mfu_percent {
+        text += &format!(" and {mfu:.1}% MFU");
+    }
+    text += &format!(". Exposed communication is {} of it.", percent(step.exposed, step.time));
+    if let Some(best) = step.remedies.iter().find(|remedy| remedy.flag.is_some()) {
+        text += &format!(" What helps most: {}, saving {}.", best.change, best.saving);
+    }
+    text
+}
+
+fn parts(step: &Step) -> Section {
+    let local = [
+        (Local::Compute, step.compute),
+        (Local::Bubble, step.bubble),
+        (Local::Straggler, step.straggler),
+        (Local::Update, step.update),
+    ];
+    let local = local.map(|(kind, time)| (local_name(kind).to_owned(), time));
+    let exposed =
+        step.groups.iter().map(|it| (format!("exposed {} traffic", it.group), it.exposed));
+    let rows: Vec<_> = local.into_iter().filter(|it| it.1 > Time::ZERO).chain(exposed).collect();
+    let table = Table::of(&rows)
+        .text("Part", |row| &row.0)
+        .number("Time", |row| row.1)
+        .number("Share", |row| percent(row.1, step.time));
+    Section::new("Where the time goes").table(table).chart(timeline(step))
+}
+
+fn local_name(kind: Local) -> &'static str {
+    match kind {
+        Local::Straggler => "straggler",
+        Local::Compute => "compute",
+        Local::Bubble => "pipeline bubble",
+        Local::Update => "update",
+    }
+}
+
+fn timeline(step: &Step) -> Timeline {
+    let spans = step.timeline.iter().map(|span| match span.activity {
+        Activity::Local(kind) => ("GPU", local_name(kind), span.start, span.end),
+        Activity::Sending(index) => {
+            let row = &step.collectives[index];
+            (row.group.name(), row.name.as_str(), span.start, span.end)
+        }
+    });
+    Timeline::new("One rank's step, with repeated work drawn together").spans(spans)
+}
+
+fn groups(step: &Step) -> Section {
+    let table = Table::of(&step.groups)
+        .text("Group", |row| row.group)
+        .number("Ranks", |row| row.ranks)
+        .number("Each rank sends", |row| format!("{} GB", significant(row.sent.as_f64() / 1e9, 3)))
+        .number("Time", |row| row.total)
+        .number("Exposed", |row| row.exposed)
+        .number("Gets", |row| row.busbw)
+        .optional("Budget needs", |row| row.needed);
+    let budget = step.budget.map(|budget| {
+        let verdict = if budget.met { "has the bandwidth" } else { "lacks the bandwidth" };
+        format!(
+            "The cluster {verdict} for a budget of {}: communication, hidden or not, takes {}.",
+            budget.allowed, budget.communication
+        )
+    });
+    let headroom = step.overlap_headroom.map(|headroom| match headroom {
+        1.0.. => format!(
+            "Overlapped traffic stops fitting behind compute once that is {} times as fast.",
+            significant(headroom, 2)
+        ),
+        _ => "Overlapped traffic takes longer than the compute that it could hide behind.".into(),
+    });
+    Section::new("Communication by group")
+        .table(table)
+        .paragraph(if step.bubble > Time::ZERO { IN_THE_BUBBLE } else { "" })
+        .paragraph(budget.unwrap_or_default())
+        .paragraph(headroom.unwrap_or_default())
+}
+
+fn collectives(step: &Step) -> Section {
+    let table = Table::of(&step.collectives)
+        .text("Group", |row| row.group)
+        .text("Carries", |row| &row.name)
+        .text("Collective", |row| row.collective)
+        .number("Size", |row| row.size)
+        .number("Count", |row| row.count)
+        .number("Each", |row| row.time)
+        .text("Algorithm", |row| row.algorithm)
+        .text("Bottleneck", |row| row.bottleneck)
+        .text("Support", |row| row.support.map_or("", |support| support.name()));
+    Section::new("Collectives").table(table)
+}
+
+fn placements(step: &Step) -> Section {
+    let table = Table::of(&step.placements)
+        .text("Placement", |row| row.placement)
+        .number("Step", |row| row.time)
+        .number("Exposed", |row| row.exposed);
+    Section::new("Placement on this oversubscribed fabric").table(table)
+}
+
+fn remedies(step: &Step) -> Section {
+    let table = Table::of(&step.remedies)
+        .text("Change", |row| row.change)
+        .number("Step", |row| row.step)
+        .number("Saves", |row| percent(row.saving, step.time))
+        .text("Try it with", |row| row.flag.as_deref().unwrap_or_default());
+    Section::new("What would help, each change alone").table(table)
+}

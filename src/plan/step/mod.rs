@@ -1,0 +1,190 @@
+//! One training or inference step on a cluster: its time, where that goes, and what would help.
+
+mod assumptions;
+mod derive;
+mod interval;
+mod job;
+mod placed;
+mod remedy;
+mod schedule;
+mod simulate;
+mod traffic;
+mod warning;
+pub(crate) mod workload;
+
+use serde::Serialize;
+
+use job::Degrees;
+pub(crate) use placed::Placed;
+use remedy::Remedy;
+pub(crate) use schedule::Local;
+use schedule::Work;
+use traffic::{Budget, GroupTraffic, Traffic};
+pub(crate) use warning::Warning;
+use workload::Workload;
+
+use crate::model::Formulas;
+use crate::topology::fabric::Placement;
+use crate::topology::{Cluster, ClusterSpec, Key};
+use crate::{Forced, Model, Result, Time};
+
+/// All that a step depends on.
+#[derive(Debug, Clone)]
+pub(crate) struct Scenario<'a> {
+    pub workload: Workload,
+    pub cluster: ClusterSpec,
+    pub model: &'a Model,
+    pub forced: Forced,
+}
+
+/// A step as its slowest rank sees it. The five parts after the interval add up to its time.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Step {
+    pub model: Formulas,
+    pub gpus: u32,
+    #[serde(flatten)]
+    pub degrees: Degrees,
+    pub microbatches: u64,
+    #[serde(rename = "step_us")]
+    pub time: Time,
+    #[serde(rename = "low_us")]
+    pub low: Option<Time>,
+    #[serde(rename = "high_us")]
+    pub high: Option<Time>,
+    #[serde(rename = "straggler_us")]
+    pub straggler: Time,
+    #[serde(rename = "compute_us")]
+    pub compute: Time,
+    #[serde(rename = "bubble_us")]
+    pub bubble: Time,
+    #[serde(rename = "exposed_us")]
+    pub exposed: Time,
+    #[serde(rename = "update_us")]
+    pub update: Time,
+    pub tokens_per_second: Option<f64>,
+    pub mfu_percent: Option<f64>,
+    pub overlap_headroom: Option<f64>,
+    pub budget: Option<Budget>,
+    pub groups: Vec<GroupTraffic>,
+    pub collectives: Vec<Traffic>,
+    /// Packed and scattered, on an oversubscribed fabric.
+    pub placements: Vec<PlacedStep>,
+    pub remedies: Vec<Remedy>,
+    pub assumptions: Vec<String>,
+    #[serde(serialize_with = "as_texts")]
+    pub warnings: Vec<Warning>,
+    #[serde(skip)]
+    pub cluster: Cluster,
+    #[serde(skip)]
+    pub timeline: Vec<Span>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct PlacedStep {
+    pub placement: Placement,
+    #[serde(rename = "step_us")]
+    pub time: Time,
+    #[serde(rename = "exposed_us")]
+    pub exposed: Time,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Span {
+    pub activity: Activity,
+    pub start: Time,
+    pub end: Time,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Activity {
+    Local(Local),
+    /// The index of a row of [`Step::collectives`].
+    Sending(usize),
+}
+
+/// Writes warnings as their text.
+pub(super) fn as_texts<S: serde::Serializer>(
+    items: &[impl ToString],
+    to: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    to.collect_seq(items.iter().map(ToString::to_string))
+}
+
+impl Scenario<'_> {
+    pub(crate) fn step(&self) -> Result<Step> {
+        let cluster = self.cluster.resolve()?;
+        let placed = self.place_on(&cluster)?;
+        let collectives = placed.traffic();
+        let budget = placed.budget(&collectives);
+        let (low, high) = placed.interval().unzip();
+        let mut assumptions = placed.assumptions();
+        if low.is_some() {
+            let note = "The interval moves every collective together, and takes compute as exact.";
+            assumptions.push(note.into());
+        }
+        assumptions.extend(cluster.assumptions());
+        Ok(Step {
+            model: self.model.formulas(),
+            gpus: placed.layout.ranks,
+            degrees: placed.job.degrees,
+            microbatches: placed.job.microbatches() as u64,
+            time: placed.time(),
+            low,
+            high,
+            straggler: placed.schedule.local_time(Local::Straggler),
+            compute: placed.job.compute,
+            bubble: placed.schedule.local_time(Local::Bubble),
+            exposed: placed.exposed(),
+            update: placed.schedule.local_time(Local::Update),
+            tokens_per_second: placed.tokens_per_second(),
+            mfu_percent: placed.mfu_percent(),
+            overlap_headroom: placed.overlap_headroom(),
+            budget,
+            groups: placed.groups(&collectives, budget),
+            collectives,
+            placements: self.placements(&cluster),
+            remedies: remedy::remedies(self, &cluster, &placed),
+            assumptions,
+            warnings: placed.warnings(),
+            timeline: timeline(&placed),
+            cluster,
+        })
+    }
+
+    fn place_on(&self, cluster: &Cluster) -> Result<Placed<'_>> {
+        Placed::new(&self.workload, cluster, self.model, self.forced)
+    }
+
+    fn place(&self) -> Result<Placed<'_>> {
+        self.place_on(&self.cluster.resolve()?)
+    }
+
+    fn with_cluster_key(&self, key: Key, value: &str) -> Result<Self> {
+        let mut changed = self.clone();
+        changed.cluster.apply(&self.cluster.setting(key, value)?);
+        Ok(changed)
+    }
+
+    fn placements(&self, cluster: &Cluster) -> Vec<PlacedStep> {
+        if !cluster.is_oversubscribed() {
+            return Vec::new();
+        }
+        let step_when = |&placement: &Placement| {
+            let placed = self.place_on(&cluster.placed(placement)?).ok()?;
+            Some(PlacedStep { placement, time: placed.time(), exposed: placed.exposed() })
+        };
+        Placement::ALL.iter().filter_map(step_when).collect()
+    }
+}
+
+fn timeline(placed: &Placed) -> Vec<Span> {
+    let spans = placed.played.runs.iter().flatten().filter_map(|run| {
+        let activity = match run.work {
+            Work::Local(kind, _) => Activity::Local(kind),
+            Work::Send { flow, .. } => Activity::Sending(flow),
+            Work::Wait => return None,
+        };
+        Some(Span { activity, start: run.start, end: run.end })
+    });
+    spans.collect()
+}

@@ -1,0 +1,113 @@
+//! A workload placed on a cluster, with each of its collectives priced by a model.
+
+use super::job::Job;
+use super::schedule::{Flow, Schedule};
+use super::simulate::{Cost, Played, Usage, play};
+use super::workload::Workload;
+use super::{Warning, derive};
+use crate::topology::{Cluster, Layout};
+use crate::{Collective, Error, Forced, Model, Predictor, Result, Time};
+
+const SHORTEST_STEP_MICROS: f64 = 1e-6;
+
+#[derive(Debug)]
+pub(crate) struct Placed<'a> {
+    pub(super) job: Job<'a>,
+    pub(super) layout: Layout,
+    pub(super) schedule: Schedule,
+    /// For each flow, the cluster that its group sees and the predictor on it.
+    pub(super) routes: Vec<(Cluster, Predictor<'a>)>,
+    pub(super) costs: Vec<Cost>,
+    pub(super) played: Played,
+}
+
+impl<'a> Placed<'a> {
+    pub(crate) fn new(
+        workload: &'a Workload,
+        cluster: &Cluster,
+        model: &'a Model,
+        forced: Forced,
+    ) -> Result<Self> {
+        let layout = cluster.layout();
+        let job = Job::new(workload, layout.ranks)?;
+        let schedule = derive::schedule(&job)?;
+        let route = |flow: &Flow| {
+            let seen = cluster.of_group(job.degrees.group(flow.team), &layout);
+            let predictor = model.predictor(&seen, flow.collective, forced_on(flow, forced));
+            let about = |error: Error| error.about(format!("{} ({})", flow.name, flow.team));
+            Ok((seen, predictor.map_err(about)?))
+        };
+        let routes: Vec<_> = schedule.flows.iter().map(route).collect::<Result<_>>()?;
+        let priced = schedule.flows.iter().zip(&routes);
+        let costs: Vec<_> = priced.map(|(flow, (_, predictor))| cost(flow, predictor)).collect();
+        let played = play(&schedule, &costs);
+        if played.time.as_micros() < SHORTEST_STEP_MICROS {
+            let cause = "the step has no compute, and no group of two ranks to communicate";
+            return Err(workload.refuse("compute", cause, "give a time, or use more GPUs"));
+        }
+        Ok(Self { job, layout, schedule, routes, costs, played })
+    }
+
+    pub(crate) fn time(&self) -> Time {
+        self.played.time
+    }
+
+    /// The time that compute spends waiting for communication.
+    pub(crate) fn exposed(&self) -> Time {
+        self.played.exposed.iter().copied().sum()
+    }
+
+    pub(crate) fn tokens_per_second(&self) -> Option<f64> {
+        Some(self.job.keys().tokens?.0 as f64 / self.time().as_seconds())
+    }
+
+    pub(crate) fn mfu_percent(&self) -> Option<f64> {
+        Some(100.0 * (self.job.time_at_peak()? / self.time()))
+    }
+
+    /// The step's time if each flow took `factors` times as long.
+    pub(super) fn time_with(&self, factors: impl IntoIterator<Item = f64>) -> Time {
+        let scale = |(cost, factor): (&Cost, f64)| Cost { time: cost.time * factor, ..*cost };
+        let costs: Vec<Cost> = self.costs.iter().zip(factors).map(scale).collect();
+        play(&self.schedule, &costs).time
+    }
+
+    /// Each flow with its predictor.
+    pub(super) fn flows(&self) -> impl Iterator<Item = (&Flow, &Predictor<'a>)> {
+        self.schedule.flows.iter().zip(self.routes.iter().map(|(_, predictor)| predictor))
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<Warning> {
+        let mut warnings = Warning::about(self);
+        for (flow, (cluster, predictor)) in self.schedule.flows.iter().zip(&self.routes) {
+            for warning in predictor.warnings(cluster, &[flow.size]).into_iter().map(Warning::Model)
+            {
+                if !warnings.contains(&warning) {
+                    warnings.push(warning);
+                }
+            }
+        }
+        warnings
+    }
+}
+
+/// As with `NCCL_ALGO` and `NCCL_PROTO`, point-to-point sends are left alone.
+fn forced_on(flow: &Flow, forced: Forced) -> Forced {
+    let forced = match flow.collective {
+        Collective::AllToAll | Collective::SendRecv => {
+            Forced { algorithm: None, protocol: None, ..forced }
+        }
+        _ => forced,
+    };
+    Forced { algorithm: flow.algorithm.or(forced.algorithm), ..forced }
+}
+
+fn cost(flow: &Flow, predictor: &Predictor) -> Cost {
+    let time = predictor.time(flow.size);
+    let mut usage = Usage::default();
+    for load in predictor.explain(flow.size).levels {
+        let busy = &mut usage[load.level as usize];
+        *busy = (*busy + load.time / time).min(1.0);
+    }
+    Cost { time, usage }
+}

@@ -1,0 +1,102 @@
+//! What would help most, found by running the step again with each change.
+
+use serde::Serialize;
+
+use super::workload::Precision;
+use super::{Placed, Scenario};
+use crate::Time;
+use crate::topology::fabric::{Placement, Routing};
+use crate::topology::{Cluster, Key};
+
+/// A smaller share of the step than this is not worth naming.
+const LEAST_SAVING: f64 = 0.001;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Remedy {
+    pub change: &'static str,
+    /// The flag that makes the change, where there is one.
+    pub flag: Option<String>,
+    #[serde(rename = "step_us")]
+    pub step: Time,
+    #[serde(rename = "saving_us")]
+    pub saving: Time,
+    pub saving_percent: f64,
+}
+
+/// The changes that shorten the step, the best first.
+pub(super) fn remedies(scenario: &Scenario, cluster: &Cluster, placed: &Placed) -> Vec<Remedy> {
+    let hardware = hardware_changes(cluster).into_iter().filter_map(|(change, key, value)| {
+        let changed = scenario.with_cluster_key(key, &value).ok()?;
+        Some((change, Some(format!("--set {key}={value}")), changed.place().ok()?.time()))
+    });
+    let software = workload_changes(placed).into_iter().filter_map(|(change, key, value)| {
+        let mut changed = scenario.clone();
+        changed.workload.keys.set(key, &value).ok()?;
+        Some((change, Some(format!("--with {key}={value}")), changed.place().ok()?.time()))
+    });
+    let halved = ("every collective twice as fast", None, placed.time_with(std::iter::repeat(0.5)));
+    let remedy = |(change, flag, step): (_, _, Time)| {
+        let saving = placed.time() - step;
+        let share = saving / placed.time();
+        let remedy = Remedy { change, flag, step, saving, saving_percent: 100.0 * share };
+        (share >= LEAST_SAVING).then_some(remedy)
+    };
+    let mut remedies: Vec<_> =
+        hardware.chain(software).chain([halved]).filter_map(remedy).collect();
+    remedies.sort_by(|a, b| b.saving_percent.total_cmp(&a.saving_percent));
+    remedies
+}
+
+type Change<K> = (&'static str, K, String);
+
+fn those_that_apply<K>(changes: impl IntoIterator<Item = (bool, Change<K>)>) -> Vec<Change<K>> {
+    changes.into_iter().filter_map(|(applies, change)| applies.then_some(change)).collect()
+}
+
+fn hardware_changes(cluster: &Cluster) -> Vec<Change<Key>> {
+    let node = &cluster.node;
+    let mended = (node.slow_link < 1.0, ("no slow GPU link", Key::SlowLink, "100%".into()));
+    let Some((network, _)) = cluster.crossed_network() else { return those_that_apply([mended]) };
+    let fabric = &network.fabric;
+    let twice = |rate: crate::Bandwidth| format!("{}Gb/s", 2.0 * rate.as_gigabits_per_second());
+    let domain = (2 * node.nodes_per_domain * node.gpus).to_string();
+    let exit = fabric.domain_exit.map(twice).unwrap_or_default();
+    // A NIC faster than its PCIe slot would promise a gain that no host gives.
+    let host_keeps_up = network.nic_rate * 2.0 <= node.interconnect.pcie_rate;
+    let is_blocking = cluster.is_oversubscribed();
+    let is_scattered = fabric.placement == Placement::Scattered;
+    those_that_apply([
+        mended,
+        (host_keeps_up, ("NICs twice as fast", Key::NicRate, twice(network.nic_rate))),
+        (network.nics < node.gpus, ("a NIC for every GPU", Key::Nics, node.gpus.to_string())),
+        (node.nodes_per_domain > 1, ("NVLink domains twice as large", Key::NvlinkDomain, domain)),
+        (!exit.is_empty(), ("twice the exit from a domain", Key::DomainExit, exit)),
+        (is_blocking, ("no oversubscription", Key::Oversubscription, "1".into())),
+        (is_scattered, ("packed placement", Key::Placement, "packed".into())),
+        (fabric.routing == Routing::Ecmp, ("adaptive routing", Key::Routing, "adaptive".into())),
+        (fabric.background_load > 0.0, ("no other jobs", Key::BackgroundLoad, "0%".into())),
+        (fabric.slow_nic < 1.0, ("no slow NIC", Key::SlowNic, "100%".into())),
+    ])
+}
+
+fn workload_changes(placed: &Placed) -> Vec<Change<&'static str>> {
+    let job = &placed.job;
+    let is_derived = job.workload.listed().is_empty();
+    let has_pipeline = is_derived && job.degrees.pp > 1 && job.keys().layers.is_some();
+    let microbatch = job.tokens_per_replica().map(|tokens| tokens / job.microbatches());
+    let microbatch_times = |factor: f64| (microbatch.unwrap_or(0.0) * factor).ceil().to_string();
+    let buckets_times = |factor: f64| (job.buckets() * factor).ceil().to_string();
+    let is_fp32 = job.gradient_precision() == Precision::Fp32;
+    let interleave = (2.0 * job.interleave()).to_string();
+    let larger = "microbatches twice as large, if memory allows";
+    those_that_apply([
+        (job.keys().straggler.is_some(), ("no straggler", "straggler", "0".into())),
+        (!job.overlaps(), ("overlap with compute", "overlap", "true".into())),
+        (is_derived, ("four times as many buckets", "buckets", buckets_times(4.0))),
+        (is_derived, ("a quarter as many buckets", "buckets", buckets_times(0.25))),
+        (is_fp32, ("gradients in 16 bits", "gradient_precision", "bf16".into())),
+        (has_pipeline, ("twice the interleaving", "interleave", interleave)),
+        (has_pipeline, ("microbatches half as large", "microbatch_tokens", microbatch_times(0.5))),
+        (job.microbatches() > 1.0, (larger, "microbatch_tokens", microbatch_times(2.0))),
+    ])
+}

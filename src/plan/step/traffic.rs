@@ -1,0 +1,143 @@
+//! What a step sends, by collective and by group, and how that stands to a budget.
+
+use serde::Serialize;
+
+use super::Placed;
+use super::schedule::{Local, MAIN, Work};
+use super::workload::Team;
+use crate::model::{Bottleneck, Reach};
+use crate::{Algorithm, Bandwidth, Bytes, Collective, Protocol, Time};
+
+/// The collectives of one kind in one step, as one rank sees them.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Traffic {
+    pub name: String,
+    pub group: Team,
+    pub collective: Collective,
+    pub ranks: u32,
+    pub domains: u32,
+    #[serde(rename = "size_bytes")]
+    pub size: Bytes,
+    pub count: u64,
+    /// One of them, beside the like groups' but no other traffic.
+    #[serde(rename = "time_us")]
+    pub time: Time,
+    #[serde(rename = "low_us")]
+    pub low: Option<Time>,
+    #[serde(rename = "high_us")]
+    pub high: Option<Time>,
+    /// All of them, slowed by other traffic. Like `exposed`, it holds their part of the bubble.
+    #[serde(rename = "total_us")]
+    pub total: Time,
+    #[serde(rename = "exposed_us")]
+    pub exposed: Time,
+    pub algorithm: Algorithm,
+    pub protocol: Option<Protocol>,
+    pub bottleneck: Bottleneck,
+    pub support: Option<Reach>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct GroupTraffic {
+    pub group: Team,
+    pub ranks: u32,
+    /// By each rank, as busbw counts bytes.
+    #[serde(rename = "sent_bytes")]
+    pub sent: Bytes,
+    #[serde(rename = "total_us")]
+    pub total: Time,
+    #[serde(rename = "exposed_us")]
+    pub exposed: Time,
+    #[serde(rename = "busbw_gb_s")]
+    pub busbw: Bandwidth,
+    /// What meets the budget, if every group gains or loses by the same factor.
+    #[serde(rename = "needed_gb_s")]
+    pub needed: Option<Bandwidth>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct Budget {
+    #[serde(rename = "budget_us")]
+    pub allowed: Time,
+    /// All communication, hidden or not.
+    #[serde(rename = "communication_us")]
+    pub communication: Time,
+    pub met: bool,
+}
+
+impl Placed<'_> {
+    pub(super) fn traffic(&self) -> Vec<Traffic> {
+        let mut totals = vec![Time::ZERO; self.costs.len()];
+        for run in self.played.runs.iter().flatten() {
+            if let Work::Send { flow, .. } = run.work {
+                totals[flow] = totals[flow] + (run.end - run.start);
+            }
+        }
+        let rows = self.flows().enumerate().map(|(index, (flow, predictor))| {
+            let prediction = predictor.predict(flow.size);
+            Traffic {
+                name: flow.name.clone(),
+                group: flow.team,
+                collective: flow.collective,
+                ranks: predictor.layout().ranks,
+                domains: predictor.layout().domains,
+                size: flow.size,
+                count: flow.count.round() as u64,
+                time: prediction.time,
+                low: prediction.low,
+                high: prediction.high,
+                total: totals[index],
+                exposed: self.played.exposed[index],
+                algorithm: prediction.algorithm,
+                protocol: prediction.protocol,
+                bottleneck: prediction.bottleneck,
+                support: prediction.support.map(|support| support.overall),
+            }
+        });
+        rows.collect()
+    }
+
+    pub(super) fn budget(&self, traffic: &[Traffic]) -> Option<Budget> {
+        let allowed = self.job.keys().budget?.of(self.time());
+        let communication = traffic.iter().map(|row| row.total).sum();
+        Some(Budget { allowed, communication, met: communication <= allowed })
+    }
+
+    pub(super) fn groups(&self, traffic: &[Traffic], budget: Option<Budget>) -> Vec<GroupTraffic> {
+        let waited_for = self.schedule.counts();
+        let of_team = |&team: &Team| {
+            let rows = || traffic.iter().zip(&waited_for).filter(|(row, _)| row.group == team);
+            let ranks = rows().next()?.0.ranks;
+            let bytes = |row: &Traffic| row.size.as_f64() * row.collective.bus_factor(ranks);
+            let sent: f64 = rows().map(|(row, _)| bytes(row) * row.count as f64).sum();
+            let moved: f64 = rows().map(|(row, count)| bytes(row) * count).sum();
+            let total: Time = rows().map(|(row, _)| row.total).sum();
+            let busbw = Bandwidth::from_bytes_per_second(moved / total.as_seconds());
+            Some(GroupTraffic {
+                group: team,
+                ranks,
+                sent: Bytes::new(sent.round() as u64),
+                total,
+                exposed: rows().map(|(row, _)| row.exposed).sum(),
+                busbw,
+                needed: budget.map(|budget| busbw * (budget.communication / budget.allowed)),
+            })
+        };
+        Team::ALL.iter().filter_map(of_team).collect()
+    }
+
+    /// The work that overlapped traffic can hide behind, over the time that the busiest group's
+    /// takes. Compute that gets faster by more than this no longer shortens the overlapped part.
+    pub(super) fn overlap_headroom(&self) -> Option<f64> {
+        let (main, background) = self.played.runs.split_at(MAIN + 1);
+        let length = |run: &super::simulate::Run| run.end - run.start;
+        let first = background.iter().filter_map(|runs| runs.first()).map(|run| run.start);
+        let first = first.reduce(Time::min)?;
+        let busiest =
+            background.iter().map(|runs| runs.iter().map(length).sum()).reduce(Time::max)?;
+        let covering = main[MAIN]
+            .iter()
+            .filter(|run| run.start >= first && !matches!(run.work, Work::Local(Local::Update, _)));
+        Some(covering.map(length).sum::<Time>() / busiest)
+    }
+}

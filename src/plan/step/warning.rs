@@ -1,0 +1,71 @@
+//! Doubts about a step, each with its advice.
+
+use std::fmt;
+
+use super::Placed;
+use super::workload::Team;
+use crate::model;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Warning {
+    Model(model::Warning),
+    /// Tensor, expert or pipeline traffic cannot be sized.
+    NoActivations,
+    /// Groups of this kind straddle the edges of the domains.
+    Unaligned(Team),
+    UnevenStages,
+    /// The compute time is less than the FLOPs take at the peak rate.
+    FasterThanPeak,
+    ShardedPipeline,
+}
+
+impl Warning {
+    pub(super) fn about(placed: &Placed) -> Vec<Self> {
+        let (job, keys) = (&placed.job, placed.job.keys());
+        let degrees = job.degrees;
+        let splits_layers = degrees.tp * degrees.pp > 1 || degrees.ep > 1;
+        let is_derived = job.workload.listed().is_empty();
+        let is_uneven = keys.layers.is_some_and(|it| !it.0.is_multiple_of(degrees.pp.into()));
+        let beats_peak = job.time_at_peak().is_some_and(|least| job.compute < least * 0.999);
+        let general = [
+            (is_derived && splits_layers && keys.hidden.is_none(), Self::NoActivations),
+            (is_uneven, Self::UnevenStages),
+            (beats_peak, Self::FasterThanPeak),
+            (job.is_sharded() && degrees.pp > 1, Self::ShardedPipeline),
+        ];
+        let unaligned = Team::ALL.iter().map(|&team| {
+            let is_used = placed.schedule.flows.iter().any(|flow| flow.team == team);
+            (is_used && !degrees.group(team).is_aligned(&placed.layout), Self::Unaligned(team))
+        });
+        general.into_iter().chain(unaligned).filter_map(|(holds, it)| holds.then_some(it)).collect()
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Model(warning) => warning.fmt(f),
+            Self::NoActivations => f.write_str(
+                "tensor, expert and pipeline traffic is left out, since the workload has no \
+                 `hidden`. Add `hidden`, `layers` and `tokens`, unless `compute` includes it",
+            ),
+            Self::Unaligned(team) => write!(
+                f,
+                "the {team} groups do not line up with the NVLink domains, so their place is \
+                 approximate. Choose degrees that divide a domain, or are multiples of it"
+            ),
+            Self::UnevenStages => f.write_str(
+                "pp does not divide `layers`. Traffic is that of the fullest stage, but compute \
+                 is split evenly; raise `compute` if that stage sets the pace",
+            ),
+            Self::FasterThanPeak => f.write_str(
+                "`compute` is shorter than the FLOPs take at `peak_tflops`. Check both, and give \
+                 `compute_gpus` if it was measured on more GPUs",
+            ),
+            Self::ShardedPipeline => f.write_str(
+                "FSDP is taken to gather and reduce for every microbatch. If your pipeline keeps \
+                 its weights gathered, sharding = \"none\" is nearer",
+            ),
+        }
+    }
+}

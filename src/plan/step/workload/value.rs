@@ -1,0 +1,173 @@
+//! The kinds of value that a workload's keys take.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::collective::named_enum;
+use crate::units::significant;
+use crate::{Error, Result, Time};
+
+/// A whole number from 1 to `MAX`, such as `8`, `70e9` or `70B`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Count<const MAX: u64>(pub u64);
+
+impl<const MAX: u64> FromStr for Count<MAX> {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        const SUFFIXES: [(char, &str); 4] = [('k', "e3"), ('m', "e6"), ('b', "e9"), ('t', "e12")];
+        let plain = text.to_lowercase().replace('_', "");
+        let scaled = SUFFIXES.iter().find_map(|&(suffix, exponent)| {
+            Some(format!("{}{exponent}", plain.strip_suffix(suffix)?.trim_end()))
+        });
+        match scaled.unwrap_or(plain).parse::<f64>() {
+            Ok(count) if count.fract() == 0.0 && (1.0..=MAX as f64).contains(&count) => {
+                Ok(Self(count as u64))
+            }
+            _ => Err(Error::new(
+                format!("`{text}` is not a whole number from 1 to {MAX}"),
+                "write it as 8, 70e9 or \"70B\"",
+            )),
+        }
+    }
+}
+
+/// A number above zero that is small enough to multiply safely.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Positive(pub f64);
+
+impl FromStr for Positive {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse().ok().filter(|number| (1e-3..=1e18).contains(number)).map(Self).ok_or_else(
+            || {
+                Error::new(
+                    format!("`{text}` is not a number from 0.001 to 1e18"),
+                    "write a positive number with no unit",
+                )
+            },
+        )
+    }
+}
+
+/// A part of a whole, written with its percent sign.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Share(pub f64);
+
+impl FromStr for Share {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let percent = text.trim().strip_suffix('%').and_then(|it| it.trim().parse::<f64>().ok());
+        match percent {
+            Some(percent) if percent == 0.0 || (1e-6..=100.0).contains(&percent) => {
+                Ok(Self(percent.abs() / 100.0))
+            }
+            _ => Err(Error::new(
+                format!("`{text}` is not a percentage from 0% to 100%"),
+                "write it with its sign, such as \"45%\"",
+            )),
+        }
+    }
+}
+
+/// A time, given outright or as a share of another: `250ms`, `25% of 1s` or `25%`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Portion {
+    Fixed(Time),
+    Share(Share),
+}
+
+impl Portion {
+    pub(crate) fn of(self, whole: Time) -> Time {
+        match self {
+            Self::Fixed(time) => time,
+            Self::Share(Share(share)) => whole * share,
+        }
+    }
+}
+
+impl FromStr for Portion {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(match text.to_lowercase().split_once("of") {
+            Some((share, whole)) => Self::Fixed(Self::Share(share.parse()?).of(whole.parse()?)),
+            None if text.contains('%') => Self::Share(text.parse()?),
+            None => Self::Fixed(text.parse()?),
+        })
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}%", significant(self.0 * 100.0, 3))
+    }
+}
+
+named_enum! {
+    pub(crate) enum Switch as "switch" {
+        On = "true" | "on" | "yes",
+        Off = "false" | "off" | "no",
+    }
+}
+
+named_enum! {
+    pub(crate) enum Precision as "precision" {
+        Fp32 = "fp32" | "float32",
+        Bf16 = "bf16" | "bfloat16",
+        Fp16 = "fp16" | "float16",
+        Fp8 = "fp8" | "float8",
+    }
+}
+
+impl Precision {
+    pub(crate) fn bytes(self) -> f64 {
+        match self {
+            Self::Fp32 => 4.0,
+            Self::Bf16 | Self::Fp16 => 2.0,
+            Self::Fp8 => 1.0,
+        }
+    }
+}
+
+named_enum! {
+    pub(crate) enum Mode as "mode" {
+        Training = "training" | "train",
+        Inference = "inference",
+    }
+}
+
+named_enum! {
+    /// How data-parallel ranks hold the weights.
+    pub(crate) enum Sharding as "sharding" {
+        None = "none" | "plain" | "ddp",
+        Fsdp = "fsdp" | "zero3",
+    }
+}
+
+named_enum! {
+    /// The ranks that take part in a collective, innermost first.
+    pub(crate) enum Team as "group" {
+        Tensor = "tp",
+        Expert = "ep",
+        Data = "dp",
+        /// The data-parallel ranks that hold the same experts.
+        ExpertData = "expert-dp",
+        Pipeline = "pp",
+        All = "all" | "world",
+    }
+}
+
+/// The user's own name for something.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Label(pub String);
+
+impl FromStr for Label {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(Self(text.into()))
+    }
+}

@@ -1,0 +1,186 @@
+//! One combination's cluster, model and work, and what is predicted for it.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+use super::axis::{Change, Point};
+use super::price::Bill;
+use crate::model::Bottleneck;
+use crate::plan::step::Placed;
+use crate::plan::step::workload::Workload;
+use crate::topology::{Cluster, ClusterSpec};
+use crate::{Algorithm, Bandwidth, Bytes, Collective, Forced, Model, Predictor, Result, Time};
+
+/// What every design is timed on.
+#[derive(Debug, Clone)]
+pub(crate) enum Subject {
+    Collective(Collective),
+    Workload(Box<Workload>),
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Design<'a> {
+    pub cluster: ClusterSpec,
+    pub subject: Subject,
+    pub model: Cow<'a, Model>,
+    pub forced: Forced,
+}
+
+/// A design that has been resolved, and now answers for any size.
+pub(super) struct Built<'a> {
+    pub cluster: Cluster,
+    timer: Timer<'a>,
+}
+
+#[expect(clippy::large_enum_variant, reason = "it lives on the stack, once per worker")]
+enum Timer<'a> {
+    Collective(Collective, Predictor<'a>),
+    Step(Placed<'a>),
+}
+
+/// One design at one size.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Row<'a> {
+    #[serde(flatten)]
+    pub point: Point<'a>,
+    pub gpus: u32,
+    #[serde(rename = "time_us")]
+    pub time: Time,
+    #[serde(rename = "low_us")]
+    pub low: Option<Time>,
+    #[serde(rename = "high_us")]
+    pub high: Option<Time>,
+    #[serde(flatten)]
+    pub detail: Detail,
+    /// The time over the reference design's.
+    pub ratio: Option<f64>,
+    pub ratio_low: Option<f64>,
+    pub ratio_high: Option<f64>,
+    #[serde(flatten)]
+    pub bill: Option<Bill>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meets_target: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Detail {
+    Collective {
+        #[serde(rename = "busbw_gb_s")]
+        busbw: Bandwidth,
+        algorithm: Algorithm,
+        bottleneck: Bottleneck,
+    },
+    Step {
+        #[serde(rename = "exposed_us")]
+        exposed: Time,
+        tokens_per_second: Option<f64>,
+        mfu_percent: Option<f64>,
+    },
+}
+
+impl Design<'_> {
+    /// The size is no part of a design, so a change to it is left to the caller.
+    pub(super) fn apply(&mut self, change: &Change) -> Result<()> {
+        match (change, &mut self.subject) {
+            (Change::Cluster(setting), _) => self.cluster.apply(setting),
+            (Change::Workload(keys), Subject::Workload(workload)) => workload.keys.overlay(keys),
+            (Change::Parameter(key, value), _) => self.model.to_mut().set(key, value)?,
+            (Change::Size(_) | Change::Workload(_), _) => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn move_to(&mut self, Point { grid, index }: Point) -> Result<()> {
+        grid.design_axes().iter().try_for_each(|axis| self.apply(&grid.value(axis, index)?.change))
+    }
+
+    pub(super) fn build(&self) -> Result<Built<'_>> {
+        let cluster = self.cluster.resolve()?;
+        let timer = match &self.subject {
+            &Subject::Collective(collective) => Timer::Collective(
+                collective,
+                self.model.predictor(&cluster, collective, self.forced)?,
+            ),
+            Subject::Workload(workload) => {
+                Timer::Step(Placed::new(workload, &cluster, &self.model, self.forced)?)
+            }
+        };
+        Ok(Built { cluster, timer })
+    }
+}
+
+impl Built<'_> {
+    pub(super) fn gpus(&self) -> u32 {
+        self.cluster.nodes * self.cluster.gpus_per_node
+    }
+
+    pub(super) fn time(&self, size: Bytes) -> Time {
+        match &self.timer {
+            Timer::Collective(_, predictor) => predictor.time(size),
+            Timer::Step(placed) => placed.time(),
+        }
+    }
+
+    pub(super) fn time_and_detail(&self, size: Bytes) -> (Time, Detail) {
+        match &self.timer {
+            Timer::Collective(collective, predictor) => {
+                let time = predictor.time(size);
+                let detail = Detail::Collective {
+                    busbw: collective.busbw(self.gpus(), size, time),
+                    algorithm: predictor.ranking(size)[0].algorithm,
+                    bottleneck: predictor.bottleneck(size),
+                };
+                (time, detail)
+            }
+            Timer::Step(placed) => {
+                let detail = Detail::Step {
+                    exposed: placed.exposed(),
+                    tokens_per_second: placed.tokens_per_second(),
+                    mfu_percent: placed.mfu_percent(),
+                };
+                (placed.time(), detail)
+            }
+        }
+    }
+
+    pub(super) fn interval(&self, size: Bytes) -> Option<(Time, Time)> {
+        match &self.timer {
+            Timer::Collective(_, predictor) => predictor.interval(size),
+            Timer::Step(placed) => placed.interval(),
+        }
+    }
+
+    pub(super) fn ratio_interval(
+        &self,
+        size: Bytes,
+        other: &Self,
+        other_size: Bytes,
+    ) -> Option<(f64, f64)> {
+        match (&self.timer, &other.timer) {
+            (Timer::Collective(_, own), Timer::Collective(_, other)) => {
+                own.ratio_interval(size, other, other_size)
+            }
+            (Timer::Step(own), Timer::Step(other)) => own.ratio_interval(other),
+            _ => None,
+        }
+    }
+
+    pub(super) fn warnings(&self, size: Bytes) -> Vec<String> {
+        match &self.timer {
+            Timer::Collective(_, predictor) => {
+                predictor.warnings(&self.cluster, &[size]).iter().map(ToString::to_string).collect()
+            }
+            Timer::Step(placed) => placed.warnings().iter().map(ToString::to_string).collect(),
+        }
+    }
+
+    pub(super) fn assumptions(&self) -> Vec<String> {
+        let of_step = match &self.timer {
+            Timer::Collective(..) => Vec::new(),
+            Timer::Step(placed) => placed.assumptions(),
+        };
+        [of_step, self.cluster.assumptions()].concat()
+    }
+}

@@ -1,0 +1,130 @@
+//! Turning combinations into rows.
+
+use std::ops::Range;
+
+use super::Sweep;
+use super::axis::{Change, Point};
+use super::design::{Built, Design, Row};
+use super::price::Bill;
+use crate::{Bytes, Error, Result};
+
+/// The rows of some combinations, and the ones that are impossible.
+#[derive(Default)]
+pub(super) struct Outcomes<'a> {
+    pub rows: Vec<Row<'a>>,
+    /// Each with its first combination and how many share the error.
+    pub skipped: Vec<(Point<'a>, u64, Error)>,
+}
+
+impl<'a> Sweep<'a> {
+    pub(super) fn point(&self, index: u64) -> Point<'_> {
+        Point { grid: &self.grid, index }
+    }
+
+    /// A workload sets its own sizes, and ignores this one.
+    pub(super) fn size_at(&self, index: u64) -> Result<Bytes> {
+        let value = self.grid.size_axis().map(|axis| self.grid.value(axis, index)).transpose()?;
+        Ok(value.and_then(|value| size_in(&value.change)).unwrap_or_default())
+    }
+
+    /// Builds the design of one combination, and asks it something.
+    pub(super) fn ask<T>(
+        &self,
+        index: u64,
+        question: impl FnOnce(&Built, Bytes) -> T,
+    ) -> Result<T> {
+        let mut design = self.base.clone();
+        design.move_to(self.point(index))?;
+        Ok(question(&design.build()?, self.size_at(index)?))
+    }
+
+    pub(super) fn evaluate(&self, indices: Range<u64>, intervals: bool) -> Outcomes<'_> {
+        let sizes = self.grid.size_axis().map_or(1, |axis| axis.len);
+        let mut outcomes = Outcomes::default();
+        let mut designs = [self.base.clone(), self.base.clone()];
+        let mut start = indices.start;
+        while start < indices.end {
+            let end = (start + 1).next_multiple_of(sizes).min(indices.end);
+            if let Err(error) = self.one_design(&mut designs, start..end, intervals, &mut outcomes)
+            {
+                outcomes.skipped.push((self.point(start), end - start, error));
+            }
+            start = end;
+        }
+        outcomes
+    }
+
+    /// Combinations that differ in size alone share one resolved design.
+    fn one_design<'s>(
+        &'s self,
+        [design, reference]: &mut [Design; 2],
+        indices: Range<u64>,
+        intervals: bool,
+        outcomes: &mut Outcomes<'s>,
+    ) -> Result<()> {
+        let first = self.point(indices.start);
+        design.move_to(first)?;
+        let built = design.build()?;
+        let bill = self
+            .prices
+            .as_ref()
+            .map(|prices| prices.bill(&design.cluster, &built.cluster))
+            .transpose()?;
+        let reference = self.build_reference(reference, first);
+        for index in indices {
+            match self.row(index, (&built, reference.as_ref()), bill, intervals) {
+                Ok(row) => outcomes.rows.push(row),
+                Err(error) => outcomes.skipped.push((self.point(index), 1, error)),
+            }
+        }
+        Ok(())
+    }
+
+    /// The same combination with the reference's values, where that is possible.
+    fn build_reference<'d>(&self, design: &'d mut Design, point: Point) -> Option<Built<'d>> {
+        if self.reference.is_empty() {
+            return None;
+        }
+        design.move_to(point).ok()?;
+        self.reference.iter().try_for_each(|(_, value)| design.apply(&value.change)).ok()?;
+        design.build().ok()
+    }
+
+    fn row(
+        &self,
+        index: u64,
+        (built, reference): (&Built, Option<&Built>),
+        bill: Option<Bill>,
+        intervals: bool,
+    ) -> Result<Row<'_>> {
+        let size = self.size_at(index)?;
+        let (time, detail) = built.time_and_detail(size);
+        let other_size =
+            self.reference.iter().find_map(|(_, value)| size_in(&value.change)).unwrap_or(size);
+        let (low, high) = intervals.then(|| built.interval(size)).flatten().unzip();
+        let (ratio_low, ratio_high) = reference
+            .filter(|_| intervals)
+            .and_then(|other| built.ratio_interval(size, other, other_size))
+            .unzip();
+        Ok(Row {
+            point: self.point(index),
+            gpus: built.gpus(),
+            time,
+            low,
+            high,
+            detail,
+            ratio: reference.map(|other| time / other.time(other_size)),
+            ratio_low,
+            ratio_high,
+            bill,
+            meets_target: self.target.map(|target| time <= target),
+        })
+    }
+}
+
+fn size_in(change: &Change) -> Option<Bytes> {
+    match change {
+        Change::Size(size) => Some(*size),
+        _ => None,
+    }
+}

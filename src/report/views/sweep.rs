@@ -1,1 +1,0 @@
-//! What `collcost sweep` shows.

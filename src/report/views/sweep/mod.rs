@@ -1,0 +1,126 @@
+//! `collcost sweep`, as a document.
+
+mod charts;
+
+pub(crate) use charts::Picture;
+
+use super::step::grouped;
+use crate::plan::sweep::{Axis, Collected, Detail, Row, Subject, Summary, Sweep};
+use crate::report::{Document, Section, Table};
+
+const MOST_ROWS_SHOWN: usize = 200;
+const MOST_SHORTLISTED: usize = 20;
+
+pub(crate) fn document(sweep: &Sweep, result: &Collected, picture: Option<Picture>) -> Document {
+    let summary = &result.summary;
+    let (varied, fixed): (Vec<&Axis>, Vec<&Axis>) = sweep.axes().iter().partition(|it| it.len > 1);
+    let timed = match sweep.subject() {
+        Subject::Collective(collective) => collective.name(),
+        Subject::Workload(_) => "step",
+    };
+    let mut title = format!("Sweep of {timed} time");
+    if let Some(row) = result.designs.first().filter(|_| !fixed.is_empty()) {
+        title += &format!(" at {}", row.point.describe(fixed));
+    }
+    let shortlist = |heading: &str, rows: &[Row]| {
+        listing(heading, rows, MOST_SHORTLISTED, |rows| priced_table(&varied, rows))
+    };
+    let ratios = summary
+        .reference
+        .as_ref()
+        .map(|reference| format!("Ratio: the time over that of the same row with {reference}."));
+    let designs = listing("Designs", &result.designs, MOST_ROWS_SHOWN, |rows| table(&varied, rows))
+        .paragraph(ratios.unwrap_or_default());
+    let understood = Section::new("The fastest design's cluster")
+        .facts(summary.fastest_cluster.iter().cloned())
+        .fact("Model", summary.model);
+    Document::new(title, conclusion(summary))
+        .section(shortlist("Designs that meet the target, cheapest first", &summary.cheapest))
+        .section(shortlist("Pareto front: nothing is both cheaper and faster", &summary.pareto))
+        .section(designs)
+        .section(charts::section(&varied, result, picture))
+        .section(understood)
+        .assumptions(&summary.assumptions)
+}
+
+fn conclusion(summary: &Summary) -> String {
+    let mut text = format!("Timed {} of {} combinations.", summary.evaluated, summary.combinations);
+    if let Some((target, count)) = summary.target.zip(summary.meeting_target) {
+        let count = if count == 0 { "none".into() } else { count.to_string() };
+        text += &format!(" The target of {target} is met by {count}.");
+    }
+    if let Some((row, bill)) = summary.cheapest.first().and_then(|row| Some((row, row.bill?))) {
+        let doubt = row.high.zip(summary.target).is_some_and(|(high, target)| high > target);
+        text += &format!(
+            " The cheapest of them is {}: it costs {} and takes {}{}.",
+            row.point,
+            grouped(bill.price),
+            row.time,
+            if doubt { ", though its interval passes the target" } else { "" }
+        );
+    } else if let Some(row) = &summary.fastest {
+        text += &format!(" None is faster than {}, at {}.", row.point, row.time);
+    }
+    text
+}
+
+fn listing(heading: &str, rows: &[Row], most: usize, table: impl Fn(&[Row]) -> Table) -> Section {
+    let section = Section::new(heading).table(table(&rows[..rows.len().min(most)]));
+    if rows.len() <= most {
+        return section;
+    }
+    section.paragraph(format!("These are the first {most}. `--format json` gives the rest."))
+}
+
+fn interval(row: &Row) -> Option<String> {
+    Some(format!("{} to {}", row.low?, row.high?))
+}
+
+fn ratio(row: &Row) -> Option<String> {
+    let spread = row.ratio_low.zip(row.ratio_high).filter(|(low, high)| high - low >= 0.0005);
+    let spread = spread.map(|(low, high)| format!(" ({low:.3} to {high:.3})"));
+    Some(format!("{:.3}{}", row.ratio?, spread.unwrap_or_default()))
+}
+
+fn priced_table(axes: &[&Axis], rows: &[Row]) -> Table {
+    let keyed = axes
+        .iter()
+        .fold(Table::of(rows), |table, axis| table.number(&axis.name, |row| row.point.label(axis)));
+    keyed
+        .optional("Price", |row| row.bill.map(|bill| grouped(bill.price)))
+        .number("Time", |row| row.time)
+        .optional("90% interval", interval)
+        .optional("NICs", |row| row.bill.map(|bill| bill.nics))
+        .optional("Switches", |row| row.bill.map(|bill| bill.switches))
+        .optional("Cables", |row| row.bill.map(|bill| bill.cables))
+        .into()
+}
+
+fn table(axes: &[&Axis], rows: &[Row]) -> Table {
+    let of_collective = |row: &Row| match row.detail {
+        Detail::Collective { busbw, algorithm, bottleneck } => Some((busbw, algorithm, bottleneck)),
+        Detail::Step { .. } => None,
+    };
+    let of_step = |row: &Row| match row.detail {
+        Detail::Step { exposed, tokens_per_second, mfu_percent } => {
+            Some((exposed, tokens_per_second, mfu_percent))
+        }
+        Detail::Collective { .. } => None,
+    };
+    let keyed = axes
+        .iter()
+        .fold(Table::of(rows), |table, axis| table.number(&axis.name, |row| row.point.label(axis)));
+    keyed
+        .number("Time", |row| row.time)
+        .optional("90% interval", interval)
+        .text("Ratio", |row| ratio(row).unwrap_or_default())
+        .optional("busbw", |row| Some(of_collective(row)?.0))
+        .text("Algorithm", |row| of_collective(row).map_or("", |it| it.1.name()))
+        .text("Bottleneck", |row| of_collective(row).map_or("", |it| it.2.name()))
+        .optional("Exposed", |row| Some(of_step(row)?.0))
+        .optional("Tokens/s", |row| of_step(row)?.1.map(grouped))
+        .optional("MFU", |row| Some(format!("{:.1}%", of_step(row)?.2?)))
+        .optional("Price", |row| row.bill.map(|bill| grouped(bill.price)))
+        .text("Target", |row| row.meets_target.map_or("", |met| if met { "met" } else { "missed" }))
+        .into()
+}

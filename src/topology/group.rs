@@ -1,0 +1,110 @@
+//! Some of a job's ranks as a cluster of their own, while all like groups run beside them.
+
+use super::fabric::Placement;
+use super::{Cluster, Layout, Tier};
+
+/// Ranks that are evenly spaced in the job's order. Groups of one kind tile the job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct RankGroup {
+    pub ranks: u32,
+    /// The distance from one of its ranks to the next.
+    pub stride: u32,
+}
+
+impl RankGroup {
+    /// Whether every group of this kind meets the domains' edges in the same way.
+    pub(crate) fn is_aligned(self, job: &Layout) -> bool {
+        let nests = |gpus: u32| {
+            gpus.is_multiple_of(job.gpus_per_domain) || job.gpus_per_domain.is_multiple_of(gpus)
+        };
+        let span = self.ranks * self.stride;
+        job.domains == 1 || (nests(self.stride) && (span == job.ranks || nests(span)))
+    }
+
+    /// How many of its ranks lie among `gpus` neighbours.
+    fn among(self, gpus: u32) -> u32 {
+        (gpus / self.stride).max(1)
+    }
+}
+
+fn greatest_common_divisor(a: u32, b: u32) -> u32 {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
+}
+
+impl Cluster {
+    /// The cluster that `group` sees. `job` is this cluster's own layout.
+    pub(crate) fn of_group(&self, group: RankGroup, job: &Layout) -> Self {
+        if group.ranks == job.ranks {
+            return self.clone();
+        }
+        let gpus_per_node = greatest_common_divisor(group.ranks, group.among(self.gpus_per_node));
+        let mut cluster =
+            Self { nodes: group.ranks / gpus_per_node, gpus_per_node, ..self.clone() };
+        let node = &mut cluster.node;
+        if job.domains > 1 {
+            let together = group.among(job.gpus_per_domain) / gpus_per_node;
+            node.nodes_per_domain = together.clamp(1, node.nodes_per_domain);
+        } else {
+            node.nodes_per_domain = node.nodes_per_domain.max(cluster.nodes);
+        }
+        // Ranks that lie apart share fewer bridges, PCIe switches and sockets.
+        node.interconnect.bridged_gpus = group.among(node.interconnect.bridged_gpus);
+        node.gpus_per_pcie_switch = group.among(node.gpus_per_pcie_switch);
+        if node.sockets > 1 {
+            node.sockets = node.sockets.saturating_mul(group.stride).min(node.gpus);
+        }
+        cluster.keep_switches(self);
+        let leaving = cluster.spread_over_leaves(group, job);
+        cluster.share_network(job, leaving);
+        cluster
+    }
+
+    /// A fabric that is sized to fit was sized for the whole job.
+    fn keep_switches(&mut self, whole: &Self) {
+        if let (Some(network), Some((_, clos))) = (&mut self.network, whole.crossed_network()) {
+            network.fabric.switch_ports = Some(clos.ports);
+            network.fabric.tiers = Some(clos.tiers);
+        }
+    }
+
+    /// Scatters a group whose ranks lie so far apart that a ring of them can fill the uplinks.
+    /// Gives the share of that scattered traffic which really leaves a leaf.
+    fn spread_over_leaves(&mut self, group: RankGroup, job: &Layout) -> f64 {
+        let leaving = |tier: &Tier| {
+            let under = f64::from(tier.domains) * f64::from(job.gpus_per_domain);
+            let is_spread = group.stride > job.gpus_per_domain
+                && f64::from(group.stride) * f64::from(group.ranks) > under;
+            let share = f64::min(f64::from(group.stride) / under, 1.0);
+            (is_spread && share > f64::min(tier.uplink / job.exit, 0.5)).then_some(share)
+        };
+        let (Some(network), Some(share)) = (&mut self.network, job.tiers.first().and_then(leaving))
+        else {
+            return 1.0;
+        };
+        let was_packed = network.fabric.placement == Placement::Packed;
+        network.fabric.placement = Placement::Scattered;
+        if was_packed && job.tiers.get(1).and_then(leaving).is_none() {
+            // Its neighbours are in one pod, so it sees two tiers, if they can hold it.
+            let tiers = network.fabric.tiers.replace(2);
+            if network.clos(self.nodes).is_err() {
+                network.fabric.tiers = tiers;
+            }
+        }
+        share
+    }
+
+    /// Leaves the group only its own GPUs' part of a domain's exit and of the uplinks.
+    fn share_network(&mut self, job: &Layout, leaving: f64) {
+        let alone = self.layout();
+        let Some(network) = self.network.as_mut().filter(|_| alone.domains > 1) else { return };
+        let share = f64::from(alone.gpus_per_domain) / f64::from(job.gpus_per_domain);
+        let fabric = &mut network.fabric;
+        fabric.domain_exit = Some(job.exit * share);
+        if let Some((own, all)) = alone.tiers.first().zip(job.tiers.first()) {
+            // The other groups are background load. Traffic that stays under the leaf is a credit
+            // against it, which can take it below zero.
+            let open = (all.uplink * share / own.uplink).min(1.0) / leaving;
+            fabric.background_load = 1.0 - (1.0 - fabric.background_load) * open;
+        }
+    }
+}

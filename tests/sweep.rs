@@ -1,0 +1,216 @@
+//! `collcost sweep`. Expected figures are published ones, or are worked out beside the test.
+
+mod common;
+
+use approx::assert_relative_eq;
+use common::{Scratch, assert_refused, collcost, json, run};
+use serde_json::{Value, json};
+
+/// 450 GB/s in a node and eight 50 GB/s NICs, with no latency.
+const IDEAL: &str =
+    "sweep --node dgx-h100 --model classic --param domain.alpha=0us --param network.alpha=0us";
+const PRICES: &str = "--price nic=1000 --price switch=10000 --price cable=100";
+
+fn ideal(flags: &str) -> Value {
+    json(&format!("{IDEAL} {flags}"))
+}
+
+fn column(rows: &Value, key: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+}
+
+fn numbers(rows: &Value, key: &str) -> Vec<f64> {
+    rows.as_array().unwrap().iter().map(|row| row[key].as_f64().unwrap()).collect()
+}
+
+fn rounded(rows: &Value, key: &str, scale: f64, digits: usize) -> String {
+    let cells = numbers(rows, key).into_iter().map(|value| format!("{:.digits$}", value / scale));
+    cells.collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn published_table_of_domain_sizes() {
+    let scratch = Scratch::new();
+    let workload = "parameters = 32e9\ntp = 8\ndp = 128\ncompute = '0.6215s'\noverlap = false";
+    let path = scratch.write("job.toml", workload);
+    let table = |more: &str| {
+        let flags = format!("--nodes 128 --workload {path} --vary node.nvlink_domain=8,64..256:x2");
+        rounded(&ideal(&format!("{flags} {more}"))["designs"], "time_us", 1e6, 3)
+    };
+    assert_eq!(table(""), "0.939 0.690 0.672 0.663");
+    assert_eq!(table("--set network.domain_exit=400GB/s"), "0.939 0.939 0.935 0.896");
+    let capped = IDEAL.replace("sweep", &format!("step {path} --nodes 128"))
+        + " --set node.nvlink_domain=64 --set network.domain_exit=400GB/s";
+    assert_eq!(json(&capped)["collectives"][0]["algorithm"], "ring");
+}
+
+#[test]
+fn published_strong_scaling_stops_at_the_transfer() {
+    let scratch = Scratch::new();
+    let workload = "[[collectives]]\ncollective = 'all_reduce'\nsize = '192MiB'\nready = '0%'";
+    let path = scratch.write("job.toml", workload);
+    // 20 ms over 1, 2, 2.6, 2.7 and 4.
+    let compute = "--vary compute=20ms,10ms,7.69ms,7.41ms,5ms";
+    let sweep = ideal(&format!("--nodes 2 --algo ring --workload {path} {compute}"));
+    assert_eq!(rounded(&sweep["designs"], "time_us", 1e3, 2), "20.00 10.00 7.69 7.55 7.55");
+}
+
+#[test]
+fn measured_compute_scales_only_when_told_its_gpus() {
+    let scratch = Scratch::new();
+    let path = scratch.write("job.toml", "parameters = 1\ntokens = 1000\ncompute = '8s'");
+    let flags = format!("--workload {path} --vary nodes=1,2,4");
+    assert!(ideal(&flags)["warnings"].to_string().contains("compute_gpus"));
+    let scaled = ideal(&format!("{flags} --with compute_gpus=8"));
+    assert_eq!(rounded(&scaled["designs"], "time_us", 1e6, 2), "8.00 4.00 2.00");
+    assert_eq!(scaled["warnings"], json!([]));
+}
+
+#[test]
+fn lists_and_ranges_give_their_values_in_order() {
+    for (vary, key, expected) in [
+        ("nodes=2..5", "nodes", json!([2, 3, 4, 5])),
+        ("nodes=2..9:3,20", "nodes", json!([2, 5, 8, 20])),
+        ("nodes=3..243:x3", "nodes", json!([3, 9, 27, 81, 243])),
+        ("size=1K..5KiB", "size_bytes", json!([1024, 2048, 4096])),
+        ("size=1MB..3MB:1MB", "size_bytes", json!([1_000_000, 2_000_000, 3_000_000])),
+        ("nic_rate=200G..400G:x2", "node.nic_rate", json!(["200G", "400G"])),
+        ("nic_rate=25GB/s..400Gb/s:x2", "node.nic_rate", json!(["200Gb/s", "400Gb/s"])),
+        ("oversubscription=1..1.3:0.1", "network.oversubscription", json!([1, 1.1, 1.2, 1.3])),
+        ("oversubscription=3:1,[2,2]", "network.oversubscription", json!(["3:1", "[2,2]"])),
+        ("param.overhead=500us..1ms:500us", "param.overhead", json!(["500us", "1000us"])),
+    ] {
+        assert_eq!(column(&ideal(&format!("--nodes 2 --vary {vary}"))["designs"], key), expected);
+    }
+}
+
+#[test]
+fn every_row_follows_the_ring_formula_on_any_number_of_threads() {
+    let line = format!(
+        "{IDEAL} --algo ring --format csv --size 1MB..3MB:1MB --vary nic_rate=200G,400G \
+         --vary nodes=2..1800 --vary network.switch_ports=512"
+    );
+    let on = |threads| collcost(&line).env("RAYON_NUM_THREADS", threads).output().unwrap().stdout;
+    let text = on("3");
+    assert!(text == on("1"));
+    let mut reader = csv::Reader::from_reader(text.as_slice());
+    let time = reader.headers().unwrap().iter().position(|name| name == "time_us").unwrap();
+    let mut rows = reader.records();
+    for gb_s in [25.0, 50.0] {
+        for ranks in (2..=1800).map(|nodes| f64::from(8 * nodes)) {
+            for kilobytes in [1e3, 2e3, 3e3] {
+                let found: f64 = rows.next().unwrap().unwrap()[time].parse().unwrap();
+                let expected = 2.0 * (ranks - 1.0) / ranks * kilobytes / gb_s;
+                assert_relative_eq!(found, expected, max_relative = 1e-6);
+            }
+        }
+    }
+    assert!(rows.next().is_none());
+}
+
+#[test]
+fn ratios_are_to_the_like_design_with_the_references_values() {
+    let flags = "--nodes 2 --algo ring --vary nic_rate=100G,400G --vary gpus_per_node=1,2";
+    // A ring of two ranks sends the size once, and a ring of four one and a half times.
+    let to_first = ideal(flags);
+    assert_eq!(rounded(&to_first["designs"], "ratio", 1.0, 3), "1.000 1.500 0.250 0.375");
+    assert_eq!(to_first["reference"], "node.nic_rate=100G, gpus_per_node=1");
+    let to_like = ideal(&format!("{flags} --reference nic_rate=200G"));
+    assert_eq!(rounded(&to_like["designs"], "ratio", 1.0, 3), "2.000 2.000 0.500 0.500");
+}
+
+#[test]
+fn prices_rank_the_designs_that_meet_the_target() {
+    let flags = "--nodes 256 --size 1GB --algo hierarchical --set network.rail_optimised=false \
+                 --vary node.nics=8,4,2 --vary network.placement=packed,scattered";
+    let sweep = ideal(&format!("{flags} {PRICES} --target 15ms"));
+    // 2048 endpoints take 96 switches and two cables each. Half as many take half of each.
+    let price = |nics: f64| nics / 8.0 * (2048.0 * 1000.0 + 96.0 * 10000.0 + 4096.0 * 100.0);
+    // 3.9 ms in the node, and 5, 10 or 20 ms between nodes.
+    assert_eq!(sweep["meeting_target"], 4);
+    assert_eq!(numbers(&sweep["cheapest"], "price"), [4.0, 4.0, 8.0, 8.0].map(price));
+    assert_eq!(numbers(&sweep["pareto"], "price"), [2.0, 4.0, 8.0].map(price));
+    let (text, _) = run(&format!("{IDEAL} {flags} {PRICES} --target 15ms"), 0);
+    assert!(text.contains("1,708,800"), "{text}");
+}
+
+#[test]
+fn the_front_is_what_comparing_every_pair_gives() {
+    let sweep = ideal(&format!(
+        "--collective alltoall --nodes 200 --vary nics=1..8 --vary oversubscription=1..7 \
+         --vary nic_rate=200G,400G {PRICES} --price nic@400G=1900"
+    ));
+    let pairs = |rows: &Value| -> Vec<(f64, f64)> {
+        numbers(rows, "price").into_iter().zip(numbers(rows, "time_us")).collect()
+    };
+    let all = pairs(&sweep["designs"]);
+    let is_beaten = |a: &(f64, f64)| all.iter().any(|b| b != a && b.0 <= a.0 && b.1 <= a.1);
+    let mut front: Vec<_> = all.iter().copied().filter(|it| !is_beaten(it)).collect();
+    front.sort_by(|a, b| a.0.total_cmp(&b.0));
+    front.dedup();
+    assert!(front.len() > 3 && front.len() < all.len());
+    assert_eq!(pairs(&sweep["pareto"]), front);
+}
+
+#[test]
+fn impossible_combinations_are_counted_and_skipped() {
+    let small = "--set network.switch_ports=64 --set network.tiers=1";
+    let sweep = ideal(&format!("{small} --vary nodes=2..500 --size 1K,1M"));
+    // One switch of 64 ports joins eight nodes.
+    assert_eq!((&sweep["evaluated"], &sweep["skipped"]), (&14.into(), &984.into()));
+    let warnings = sweep["warnings"].as_array().unwrap();
+    assert_eq!(warnings.len(), 1);
+    assert!(warnings[0].as_str().unwrap().contains("nodes=9"), "{warnings:?}");
+    assert_refused(&format!("{IDEAL} {small} --vary nodes=9,10"), &["no combination", "64"]);
+}
+
+#[test]
+fn a_key_that_changed_nothing_is_pointed_out() {
+    for sizes in ["1G", "1MB..6GB:1MB"] {
+        let flags = format!("{IDEAL} --vary nics=4,8 --vary gpus_per_node=2,8 --size {sizes}");
+        let (_, warnings) = run(&format!("{flags} --format csv"), 0);
+        assert!(warnings.contains("varying node.nics changed no time"), "{warnings}");
+        assert_eq!(warnings.matches("changed no time").count(), 1);
+    }
+}
+
+#[test]
+fn too_many_combinations_are_refused_with_their_count() {
+    let refused = |vary: &str, count| assert_refused(&format!("{IDEAL} {vary}"), &[count]);
+    refused("--vary nodes=1..10001 --vary nics=1..10000", "100010000 combinations");
+    refused("--vary nodes=1..2e20 --vary nics=1..1e20 --size 1..1000:1", "about 2.0e43");
+}
+
+#[test]
+fn mistakes_are_refused_before_any_row() {
+    for (flags, words) in [
+        ("", &["nothing is varied"][..]),
+        ("--vary nic_rates=1G", &["did you mean `nic_rate`"]),
+        ("--vary nodes", &["key=value"]),
+        ("--vary nodes=8..2", &["nodes", "below its start"]),
+        ("--vary nodes=2..8:0", &["step"]),
+        ("--vary nodes=2..8:x1", &["factor"]),
+        ("--vary nodes=2..inf", &["not numbers"]),
+        ("--vary nodes=2,,4", &["empty"]),
+        ("--vary nodes=2 --vary nodes=4", &["twice"]),
+        ("--vary nic_rate=400G,800", &["node.nic_rate", "no unit"]),
+        ("--vary param.network.alfa=1us", &["network.alpha"]),
+        ("--vary tp=2,4", &["--workload"]),
+        ("--vary size=1,2 --workload models/workloads/listed.toml", &["size"]),
+        ("--size 1K,2K --price nic=1", &["size varies"]),
+        ("--vary nodes=2 --price nic=-1", &["--price"]),
+        ("--vary nodes=2 --price nic@800G=1", &["no price at 400"]),
+    ] {
+        assert_refused(&format!("{IDEAL} {flags}"), words);
+    }
+}
+
+#[test]
+fn both_kinds_of_chart_are_drawn() {
+    let scratch = Scratch::new();
+    let path = scratch.path("sweep.svg");
+    for (chart, words) in [("", "node.nics=4"), ("--chart heatmap", "Time of each design")] {
+        run(&format!("{IDEAL} --vary nodes=2..64:x2 --vary nics=8,4 --plot {path} {chart}"), 0);
+        assert!(std::fs::read_to_string(&path).unwrap().contains(words));
+    }
+}
