@@ -248,7 +248,7 @@ fn the_timeline_names_what_runs() {
 fn doubts_are_warned_of() {
     for (workload, words) in [
         ("tp = 8", "`hidden`"),
-        ("tp = 3\nlayers = 4\nhidden = 8\ntokens = 64", "tp groups do not line up"),
+        ("tp = 3\nlayers = 4\nhidden = 8\ntokens = 64", "tp, dp groups do not line up"),
         ("pp = 3\nlayers = 4", "does not divide `layers`"),
         ("tokens = 1e9\npeak_tflops = 1", "`peak_tflops`"),
     ] {
@@ -291,8 +291,8 @@ fn mistakes_name_their_key_and_line() {
 }
 
 #[test]
-fn a_file_from_windows_reads_from_standard_input() {
-    let text = "\u{feff}Parameters = \"1 B\"\r\ncompute = \" 1 S \"\r\nprecision = \"FP32\"\r\n";
+fn a_pasted_file_reads_from_standard_input() {
+    let text = "\u{feff}Parameters\u{a0}= \"1 B\"\rcompute = \" 1 S \"\r\nprecision = \"FP32\"\r\n";
     let done =
         collcost("step - --node dgx-h100 --format json").write_stdin(text).assert().success();
     let step: Value = serde_json::from_slice(&done.get_output().stdout).unwrap();

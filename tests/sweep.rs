@@ -214,3 +214,33 @@ fn both_kinds_of_chart_are_drawn() {
         assert!(std::fs::read_to_string(&path).unwrap().contains(words));
     }
 }
+
+#[test]
+fn a_packed_design_on_an_oversubscribed_fabric_shows_its_scattered_time() {
+    let rows = &ideal("--nodes 128 --algo ring --vary oversubscription=1,3")["designs"];
+    assert!(rows[0]["scattered_us"].is_null());
+    assert_relative_eq!(numbers(rows, "ratio")[1], 1.0, max_relative = 1e-6);
+    let rows = &ideal("--nodes 128 --gpus-per-node 1 --vary oversubscription=3")["designs"];
+    let slowdown = numbers(rows, "scattered_us")[0] / numbers(rows, "time_us")[0];
+    assert_relative_eq!(slowdown, 3.0, max_relative = 1e-6);
+}
+
+#[test]
+fn any_degrees_on_any_node_give_a_step_longer_than_its_compute() {
+    let scratch = Scratch::new();
+    let workload = "parameters = 9e9\nexpert_parameters = 6e9\nexperts = 24\ntop_k = 2\nlayers = 12\n\
+                    hidden = 1024\ntokens = 1e6\ncompute = '1s'\nbuckets = 2";
+    let path = scratch.write("job.toml", workload);
+    for node in ["dgx-h100", "gb200-nvl72", "dgx-h100 --set node.interconnect=pcie5"] {
+        let sweep = json(&format!(
+            "sweep --node {node} --workload {path} --set oversubscription=3 --vary nodes=3,18,480 \
+             --vary tp=1,3,16 --vary pp=1,2,6 --vary ep=1,4 --vary sharding=none,fsdp"
+        ));
+        let times = numbers(&sweep["designs"], "time_us");
+        assert!(times.len() > 30 && times.iter().all(|&time| time > 1e6), "{node}");
+        let skips = sweep["warnings"].as_array().unwrap().iter().filter_map(Value::as_str);
+        for skip in skips.filter(|warning| warning.starts_with("skipped")) {
+            assert!(skip.contains("does not divide"), "{skip}");
+        }
+    }
+}

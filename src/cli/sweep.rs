@@ -49,7 +49,7 @@ pub(super) struct Args {
     /// What one nic, switch, cable or node costs, as nic=1500 or nic@800Gb/s=2500; repeatable
     #[arg(long, value_name = "PART=PRICE")]
     price: Vec<String>,
-    /// Give every row its intervals even past 10,000 combinations, which is much slower
+    /// Give every row its intervals and scattered time even past 10,000 combinations, which is much slower
     #[arg(long)]
     intervals: bool,
     /// `lines` or `heatmap` [default: lines, if they are few and a key is numeric]

@@ -1,6 +1,6 @@
 //! What a step's figures rest on, in words.
 
-use super::Placed;
+use super::{Placed, those_that_hold};
 
 impl Placed<'_> {
     pub(crate) fn assumptions(&self) -> Vec<String> {
@@ -44,6 +44,6 @@ impl Placed<'_> {
             (true, "Overlapped collectives do not slow compute, and memory is not checked."),
             (true, "The schedule is derived, not validated against measured steps."),
         ];
-        notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect()
+        those_that_hold(notes).into_iter().map(String::from).collect()
     }
 }

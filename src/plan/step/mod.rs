@@ -102,6 +102,10 @@ pub(crate) enum Activity {
     Sending(usize),
 }
 
+pub(super) fn those_that_hold<T>(items: impl IntoIterator<Item = (bool, T)>) -> Vec<T> {
+    items.into_iter().filter_map(|(holds, item)| holds.then_some(item)).collect()
+}
+
 /// Writes warnings as their text.
 pub(super) fn as_texts<S: serde::Serializer>(
     items: &[impl ToString],

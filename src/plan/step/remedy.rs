@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::workload::Precision;
-use super::{Placed, Scenario};
+use super::{Placed, Scenario, those_that_hold};
 use crate::Time;
 use crate::topology::fabric::{Placement, Routing};
 use crate::topology::{Cluster, Key};
@@ -49,14 +49,10 @@ pub(super) fn remedies(scenario: &Scenario, cluster: &Cluster, placed: &Placed) 
 
 type Change<K> = (&'static str, K, String);
 
-fn those_that_apply<K>(changes: impl IntoIterator<Item = (bool, Change<K>)>) -> Vec<Change<K>> {
-    changes.into_iter().filter_map(|(applies, change)| applies.then_some(change)).collect()
-}
-
 fn hardware_changes(cluster: &Cluster) -> Vec<Change<Key>> {
     let node = &cluster.node;
     let mended = (node.slow_link < 1.0, ("no slow GPU link", Key::SlowLink, "100%".into()));
-    let Some((network, _)) = cluster.crossed_network() else { return those_that_apply([mended]) };
+    let Some((network, _)) = cluster.crossed_network() else { return those_that_hold([mended]) };
     let fabric = &network.fabric;
     let twice = |rate: crate::Bandwidth| format!("{}Gb/s", 2.0 * rate.as_gigabits_per_second());
     let domain = (2 * node.nodes_per_domain * node.gpus).to_string();
@@ -65,7 +61,7 @@ fn hardware_changes(cluster: &Cluster) -> Vec<Change<Key>> {
     let host_keeps_up = network.nic_rate * 2.0 <= node.interconnect.pcie_rate;
     let is_blocking = cluster.is_oversubscribed();
     let is_scattered = fabric.placement == Placement::Scattered;
-    those_that_apply([
+    those_that_hold([
         mended,
         (host_keeps_up, ("NICs twice as fast", Key::NicRate, twice(network.nic_rate))),
         (network.nics < node.gpus, ("a NIC for every GPU", Key::Nics, node.gpus.to_string())),
@@ -89,7 +85,7 @@ fn workload_changes(placed: &Placed) -> Vec<Change<&'static str>> {
     let is_fp32 = job.gradient_precision() == Precision::Fp32;
     let interleave = (2.0 * job.interleave()).to_string();
     let larger = "microbatches twice as large, if memory allows";
-    those_that_apply([
+    those_that_hold([
         (job.keys().straggler.is_some(), ("no straggler", "straggler", "0".into())),
         (!job.overlaps(), ("overlap with compute", "overlap", "true".into())),
         (is_derived, ("four times as many buckets", "buckets", buckets_times(4.0))),

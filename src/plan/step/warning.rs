@@ -2,17 +2,20 @@
 
 use std::fmt;
 
-use super::Placed;
 use super::workload::Team;
+use super::{Placed, those_that_hold};
 use crate::model;
+
+/// Leaves room for rounding when compute runs at exactly the peak.
+const NEARLY: f64 = 0.999;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Warning {
     Model(model::Warning),
     /// Tensor, expert or pipeline traffic cannot be sized.
     NoActivations,
-    /// Groups of this kind straddle the edges of the domains.
-    Unaligned(Team),
+    /// Groups of these kinds straddle the edges of the domains.
+    Unaligned(Vec<Team>),
     UnevenStages,
     /// The compute time is less than the FLOPs take at the peak rate.
     FasterThanPeak,
@@ -26,18 +29,20 @@ impl Warning {
         let splits_layers = degrees.tp * degrees.pp > 1 || degrees.ep > 1;
         let is_derived = job.workload.listed().is_empty();
         let is_uneven = keys.layers.is_some_and(|it| !it.0.is_multiple_of(degrees.pp.into()));
-        let beats_peak = job.time_at_peak().is_some_and(|least| job.compute < least * 0.999);
-        let general = [
+        let beats_peak = job.time_at_peak().is_some_and(|least| job.compute < least * NEARLY);
+        let is_unaligned = |team: &Team| {
+            placed.schedule.flows.iter().any(|flow| flow.team == *team)
+                && !degrees.group(*team).is_aligned(&placed.layout)
+        };
+        let unaligned: Vec<Team> = Team::ALL.iter().copied().filter(is_unaligned).collect();
+        let warnings = [
             (is_derived && splits_layers && keys.hidden.is_none(), Self::NoActivations),
+            (!unaligned.is_empty(), Self::Unaligned(unaligned)),
             (is_uneven, Self::UnevenStages),
             (beats_peak, Self::FasterThanPeak),
             (job.is_sharded() && degrees.pp > 1, Self::ShardedPipeline),
         ];
-        let unaligned = Team::ALL.iter().map(|&team| {
-            let is_used = placed.schedule.flows.iter().any(|flow| flow.team == team);
-            (is_used && !degrees.group(team).is_aligned(&placed.layout), Self::Unaligned(team))
-        });
-        general.into_iter().chain(unaligned).filter_map(|(holds, it)| holds.then_some(it)).collect()
+        those_that_hold(warnings)
     }
 }
 
@@ -49,10 +54,12 @@ impl fmt::Display for Warning {
                 "tensor, expert and pipeline traffic is left out, since the workload has no \
                  `hidden`. Add `hidden`, `layers` and `tokens`, unless `compute` includes it",
             ),
-            Self::Unaligned(team) => write!(
+            Self::Unaligned(teams) => write!(
                 f,
-                "the {team} groups do not line up with the NVLink domains, so their place is \
-                 approximate. Choose degrees that divide a domain, or are multiples of it"
+                "the {} groups do not line up with the NVLink domains, so their times may be far \
+                 off. Choose degrees that divide a domain or are multiples of it, or set \
+                 node.nvlink_domain to the GPUs that you will use in each, such as 64 of 72",
+                teams.iter().map(|team| team.name()).collect::<Vec<_>>().join(", ")
             ),
             Self::UnevenStages => f.write_str(
                 "pp does not divide `layers`. Traffic is that of the fullest stage, but compute \

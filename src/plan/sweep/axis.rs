@@ -239,7 +239,8 @@ impl<'a> Point<'a> {
 
 impl std::fmt::Display for Point<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.describe(self.grid.axes.iter().filter(|axis| axis.len > 1)))
+        let telling = self.grid.axes.iter().filter(|axis| axis.len > 1 || self.grid.len == 1);
+        f.write_str(&self.describe(telling))
     }
 }
 

@@ -9,6 +9,7 @@ use super::price::Bill;
 use crate::model::Bottleneck;
 use crate::plan::step::Placed;
 use crate::plan::step::workload::Workload;
+use crate::topology::fabric::Placement;
 use crate::topology::{Cluster, ClusterSpec};
 use crate::{Algorithm, Bandwidth, Bytes, Collective, Forced, Model, Predictor, Result, Time};
 
@@ -51,6 +52,9 @@ pub(crate) struct Row<'a> {
     pub low: Option<Time>,
     #[serde(rename = "high_us")]
     pub high: Option<Time>,
+    /// The time if the job were scattered, where it is packed on an oversubscribed fabric.
+    #[serde(rename = "scattered_us")]
+    pub scattered: Option<Time>,
     #[serde(flatten)]
     pub detail: Detail,
     /// The time over the reference design's.
@@ -97,7 +101,17 @@ impl Design<'_> {
     }
 
     pub(super) fn build(&self) -> Result<Built<'_>> {
-        let cluster = self.cluster.resolve()?;
+        self.build_on(self.cluster.resolve()?)
+    }
+
+    /// The same design scattered, if `cluster` is packed on an oversubscribed fabric.
+    pub(super) fn scattered(&self, cluster: &Cluster) -> Option<Built<'_>> {
+        let is_at_risk =
+            cluster.placement() == Some(Placement::Packed) && cluster.is_oversubscribed();
+        self.build_on(cluster.placed(Placement::Scattered).filter(|_| is_at_risk)?).ok()
+    }
+
+    fn build_on(&self, cluster: Cluster) -> Result<Built<'_>> {
         let timer = match &self.subject {
             &Subject::Collective(collective) => Timer::Collective(
                 collective,

@@ -11,6 +11,7 @@ use super::design::Subject;
 use super::price::Part;
 use super::tally::{Digest, Kind};
 use super::{SMALL, Sweep};
+use crate::plan::step::those_that_hold;
 use crate::topology::Key;
 
 const SAMPLE: u64 = 1000;
@@ -182,6 +183,6 @@ impl Sweep<'_> {
             (flat && varies(&[Key::NicRate, Key::Nic]), Warning::OnePriceForAllRates),
             (free && varies(&[Key::Nodes]), Warning::NodesAreFree),
         ];
-        pitfalls.into_iter().filter_map(|(holds, warning)| holds.then_some(warning)).collect()
+        those_that_hold(pitfalls)
     }
 }

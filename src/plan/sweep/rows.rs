@@ -16,7 +16,15 @@ pub(super) struct Outcomes<'a> {
     pub skipped: Vec<(Point<'a>, u64, Error)>,
 }
 
-impl<'a> Sweep<'a> {
+/// What the rows of one design share.
+struct Prepared<'a> {
+    built: Built<'a>,
+    reference: Option<Built<'a>>,
+    scattered: Option<Built<'a>>,
+    bill: Option<Bill>,
+}
+
+impl Sweep<'_> {
     pub(super) fn point(&self, index: u64) -> Point<'_> {
         Point { grid: &self.grid, index }
     }
@@ -70,9 +78,14 @@ impl<'a> Sweep<'a> {
             .as_ref()
             .map(|prices| prices.bill(&design.cluster, &built.cluster))
             .transpose()?;
-        let reference = self.build_reference(reference, first);
+        let prepared = Prepared {
+            reference: self.build_reference(reference, first),
+            scattered: intervals.then(|| design.scattered(&built.cluster)).flatten(),
+            built,
+            bill,
+        };
         for index in indices {
-            match self.row(index, (&built, reference.as_ref()), bill, intervals) {
+            match self.row(index, &prepared, intervals) {
                 Ok(row) => outcomes.rows.push(row),
                 Err(error) => outcomes.skipped.push((self.point(index), 1, error)),
             }
@@ -90,13 +103,8 @@ impl<'a> Sweep<'a> {
         design.build().ok()
     }
 
-    fn row(
-        &self,
-        index: u64,
-        (built, reference): (&Built, Option<&Built>),
-        bill: Option<Bill>,
-        intervals: bool,
-    ) -> Result<Row<'_>> {
+    fn row(&self, index: u64, prepared: &Prepared, intervals: bool) -> Result<Row<'_>> {
+        let (built, reference) = (&prepared.built, prepared.reference.as_ref());
         let size = self.size_at(index)?;
         let (time, detail) = built.time_and_detail(size);
         let other_size =
@@ -112,11 +120,12 @@ impl<'a> Sweep<'a> {
             time,
             low,
             high,
+            scattered: prepared.scattered.as_ref().map(|scattered| scattered.time(size)),
             detail,
             ratio: reference.map(|other| time / other.time(other_size)),
             ratio_low,
             ratio_high,
-            bill,
+            bill: prepared.bill,
             meets_target: self.target.map(|target| time <= target),
         })
     }

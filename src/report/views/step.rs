@@ -108,7 +108,7 @@ fn groups(step: &Step) -> Section {
     });
     let headroom = step.overlap_headroom.map(|headroom| match headroom {
         1.0.. => format!(
-            "Overlapped traffic stops fitting behind compute once that is {} times as fast.",
+            "Overlapped traffic stops fitting behind the work beside it once that is {} times as fast.",
             significant(headroom, 2)
         ),
         _ => "Overlapped traffic takes longer than the compute that it could hide behind.".into(),

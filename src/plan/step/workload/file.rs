@@ -8,6 +8,7 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::{Keys, Listed, ListedKeys, MOST_PARTS, Source, Team, Workload};
+use crate::collective::folded;
 use crate::{Error, Result, files};
 
 const KIND: &str = "workload";
@@ -29,7 +30,9 @@ impl Workload {
 
     /// Reads the `text` of a file. Messages call it `name`.
     pub(crate) fn parse(text: &str, name: &str) -> Result<Self> {
-        let source = read(text, name).map_err(|error| error.in_file(name))?;
+        // Text that was pasted from a page, or saved with other line ends, reads the same.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+        let source = read(&text, name).map_err(|error| error.in_file(name))?;
         Ok(Self { keys: source.keys.clone(), source: Arc::new(source) })
     }
 }
@@ -51,8 +54,10 @@ fn read(text: &str, name: &str) -> Result<Source> {
 
 /// Both keys may be left out of a file that is typed by hand.
 fn check_header(kind: Option<Value>, version: Option<Value>) -> Result<()> {
-    if kind.is_some_and(|kind| !as_text(&kind).trim().eq_ignore_ascii_case(KIND)) {
-        return Err(Error::new("this is not a workload file", "check the path, and its `kind`"));
+    let kind = kind.map(|kind| as_text(&kind));
+    if let Some(kind) = kind.filter(|kind| folded(kind) != KIND) {
+        let cause = format!("this is not a workload file: its `kind` is `{kind}`");
+        return Err(Error::new(cause, "check the path, or write `kind = \"workload\"`"));
     }
     match version.map(|version| as_text(&version)) {
         Some(version) if version.trim().parse() != Ok(FORMAT_VERSION as f64) => Err(Error::new(

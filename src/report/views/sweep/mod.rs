@@ -5,7 +5,7 @@ mod charts;
 pub(crate) use charts::Picture;
 
 use super::step::grouped;
-use crate::plan::sweep::{Axis, Collected, Detail, Row, Subject, Summary, Sweep};
+use crate::plan::sweep::{Axis, Collected, Detail, Knob, Row, Subject, Summary, Sweep};
 use crate::report::{Document, Section, Table};
 
 const MOST_ROWS_SHOWN: usize = 200;
@@ -34,7 +34,7 @@ pub(crate) fn document(sweep: &Sweep, result: &Collected, picture: Option<Pictur
     let understood = Section::new("The fastest design's cluster")
         .facts(summary.fastest_cluster.iter().cloned())
         .fact("Model", summary.model);
-    Document::new(title, conclusion(summary))
+    Document::new(title, conclusion(summary, &varied))
         .section(shortlist("Designs that meet the target, cheapest first", &summary.cheapest))
         .section(shortlist("Pareto front: nothing is both cheaper and faster", &summary.pareto))
         .section(designs)
@@ -43,7 +43,7 @@ pub(crate) fn document(sweep: &Sweep, result: &Collected, picture: Option<Pictur
         .assumptions(&summary.assumptions)
 }
 
-fn conclusion(summary: &Summary) -> String {
+fn conclusion(summary: &Summary, varied: &[&Axis]) -> String {
     let mut text = format!("Timed {} of {} combinations.", summary.evaluated, summary.combinations);
     if let Some((target, count)) = summary.target.zip(summary.meeting_target) {
         let count = if count == 0 { "none".into() } else { count.to_string() };
@@ -58,7 +58,9 @@ fn conclusion(summary: &Summary) -> String {
             row.time,
             if doubt { ", though its interval passes the target" } else { "" }
         );
-    } else if let Some(row) = &summary.fastest {
+    } else if let Some(row) = &summary.fastest
+        && varied.iter().all(|axis| axis.knob != Knob::Size)
+    {
         text += &format!(" None is faster than {}, at {}.", row.point, row.time);
     }
     text
@@ -90,6 +92,7 @@ fn priced_table(axes: &[&Axis], rows: &[Row]) -> Table {
         .optional("Price", |row| row.bill.map(|bill| grouped(bill.price)))
         .number("Time", |row| row.time)
         .optional("90% interval", interval)
+        .optional("If scattered", |row| row.scattered)
         .optional("NICs", |row| row.bill.map(|bill| bill.nics))
         .optional("Switches", |row| row.bill.map(|bill| bill.switches))
         .optional("Cables", |row| row.bill.map(|bill| bill.cables))
@@ -113,6 +116,7 @@ fn table(axes: &[&Axis], rows: &[Row]) -> Table {
     keyed
         .number("Time", |row| row.time)
         .optional("90% interval", interval)
+        .optional("If scattered", |row| row.scattered)
         .text("Ratio", |row| ratio(row).unwrap_or_default())
         .optional("busbw", |row| Some(of_collective(row)?.0))
         .text("Algorithm", |row| of_collective(row).map_or("", |it| it.1.name()))
