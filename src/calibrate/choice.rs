@@ -1,10 +1,11 @@
 //! From what a user asks for to the model that answers.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Calibration;
 use crate::model::Formulas;
-use crate::{Error, Model, Result};
+use crate::model::forecast::{Forecast, Question};
+use crate::{Cluster, Error, Model, Result};
 
 /// Which model to use. The default is the built-in model with nothing changed.
 #[derive(Debug, Clone, Default)]
@@ -22,20 +23,35 @@ pub(crate) struct ChosenModel {
     pub calibration: Option<Calibration>,
     /// What the user should hear of, such as a refit.
     pub warnings: Vec<String>,
+    /// Where the parameters came from, if they are not the built-in ones.
+    pub assumptions: Vec<String>,
+}
+
+impl ChosenModel {
+    /// The forecast, which also tells where its parameters came from.
+    pub(crate) fn forecast(&self, cluster: &Cluster, question: &Question) -> Result<Forecast> {
+        let mut forecast = Forecast::new(&self.model, cluster, question)?;
+        forecast.assumptions.splice(..0, self.assumptions.iter().cloned());
+        forecast.warnings.splice(..0, self.warnings.iter().cloned());
+        Ok(forecast)
+    }
 }
 
 impl ModelChoice {
     pub(crate) fn load(&self) -> Result<ChosenModel> {
-        let calibration = self.calibration.as_deref().map(Calibration::load).transpose()?;
+        let defaults = self.defaults.as_deref();
+        let calibration = self.calibration.as_deref();
+        let calibration = calibration.map(|path| Calibration::load(path, defaults)).transpose()?;
         let mut model = match &calibration {
             Some(calibration) => self.agreeing(calibration.model())?,
-            None => self.uncalibrated()?,
+            None => uncalibrated(self.formulas, defaults)?,
         };
         for assignment in &self.parameters {
             let (key, value) = split_assignment(assignment, "network.alpha=5us")?;
             model.set(key, value)?;
         }
-        Ok(ChosenModel { model, calibration, warnings: Vec::new() })
+        let warnings = calibration.iter().flat_map(Calibration::warnings).collect();
+        Ok(ChosenModel { model, calibration, warnings, assumptions: self.assumptions() })
     }
 
     /// The files that [`Self::load`] reads, which no output may overwrite.
@@ -43,14 +59,14 @@ impl ModelChoice {
         self.calibration.iter().chain(&self.defaults).cloned().collect()
     }
 
-    fn uncalibrated(&self) -> Result<Model> {
-        if self.defaults.is_some() {
-            return Err(Error::new("this model has no fitted defaults", "leave `--defaults` out"));
-        }
-        Ok(match self.formulas {
-            Some(Formulas::Classic) => Model::classic(),
-            Some(Formulas::Nccl) | None => Model::default(),
-        })
+    /// What these choices add to a result's assumptions.
+    fn assumptions(&self) -> Vec<String> {
+        let file = |what: &str, path: &PathBuf| format!("The {what} {}.", path.display());
+        let calibration = self.calibration.iter().map(|it| file("model is calibrated by", it));
+        let defaults = self.defaults.iter().map(|it| file("default parameters are those of", it));
+        let overrides = (!self.parameters.is_empty())
+            .then(|| format!("Parameters are overridden: {}.", self.parameters.join(", ")));
+        calibration.chain(defaults).chain(overrides).collect()
     }
 
     fn agreeing(&self, calibrated: Model) -> Result<Model> {
@@ -62,6 +78,17 @@ impl ModelChoice {
             _ => Ok(calibrated),
         }
     }
+}
+
+/// The model before any calibration, which is also where a fit starts.
+pub(super) fn uncalibrated(formulas: Option<Formulas>, defaults: Option<&Path>) -> Result<Model> {
+    if defaults.is_some() {
+        return Err(Error::new("this model has no fitted defaults", "leave `--defaults` out"));
+    }
+    Ok(match formulas {
+        Some(Formulas::Classic) => Model::classic(),
+        Some(Formulas::Nccl) | None => Model::default(),
+    })
 }
 
 pub(super) fn split_assignment<'a>(text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {

@@ -31,9 +31,7 @@ impl ModelArgs {
     /// The model with its calibration. Warnings about the files go to standard error.
     pub(super) fn load(&self) -> Result<ChosenModel> {
         let chosen = self.choice().load()?;
-        for warning in &chosen.warnings {
-            eprintln!("warning: {warning}");
-        }
+        chosen.warnings.iter().for_each(super::output::warn);
         Ok(chosen)
     }
 
@@ -42,7 +40,7 @@ impl ModelArgs {
         self.choice().inputs()
     }
 
-    fn choice(&self) -> ModelChoice {
+    pub(super) fn choice(&self) -> ModelChoice {
         ModelChoice {
             formulas: self.model,
             calibration: self.calibration.clone(),
@@ -58,6 +56,14 @@ pub(super) struct ForcedArgs {
     /// Force an algorithm, such as ring, tree or nvls, as NCCL_ALGO does
     #[arg(long, value_name = "NAME")]
     algo: Option<Algorithm>,
+    #[command(flatten)]
+    tuning: TuningArgs,
+}
+
+// The choices other than the algorithm, for `predict`, whose `--algo` can also compare.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Model")]
+pub(super) struct TuningArgs {
     /// Force a protocol (ll, ll128 or simple), as NCCL_PROTO does
     #[arg(long, value_name = "NAME")]
     proto: Option<Protocol>,
@@ -68,6 +74,12 @@ pub(super) struct ForcedArgs {
 
 impl ForcedArgs {
     pub(super) fn forced(&self) -> Forced {
-        Forced { algorithm: self.algo, protocol: self.proto, channels: self.channels }
+        self.tuning.forcing(self.algo)
+    }
+}
+
+impl TuningArgs {
+    pub(super) fn forcing(&self, algorithm: Option<Algorithm>) -> Forced {
+        Forced { algorithm, protocol: self.proto, channels: self.channels }
     }
 }

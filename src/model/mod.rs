@@ -3,8 +3,11 @@
 //! Nothing here does I/O, and [`Predictor::time`] does not allocate.
 
 pub(crate) mod classic;
+pub(crate) mod forecast;
 mod prediction;
 mod predictor;
+#[cfg(test)]
+mod schedule_check;
 mod scope;
 pub(crate) mod traffic;
 mod warning;

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Parameters, default_alpha, hops, physical_beta};
+use super::{Parameters, hops};
 use crate::model::traffic::{self, Cut, Cuts, Traffic};
 use crate::model::{Bottleneck, Choice, Explanation, Scope, Side, Term};
 use crate::topology::{Cluster, Layout, Level, Pattern, Wiring};
@@ -33,7 +33,8 @@ struct Links<'a> {
     network_use: f64,
 }
 
-fn algorithms(collective: Collective) -> &'static [Algorithm] {
+/// The formulas that there are for `collective`.
+pub(crate) fn algorithms(collective: Collective) -> &'static [Algorithm] {
     use Algorithm::{Direct, Hierarchical, LowerBound, Ring, Tree};
     match collective {
         Collective::AllReduce => &[Ring, Tree, Hierarchical, LowerBound],
@@ -57,11 +58,13 @@ impl<'a> Curve<'a> {
                 "leave them out, or use the default model",
             ));
         }
-        if let Some(scope) = &parameters.scope {
+        let scope = parameters.fitted.as_ref().map(|fitted| &fitted.scope);
+        if let Some(scope) = scope {
             scope.check(cluster, layout)?;
         }
         let links = Links::new(parameters, cluster, layout);
-        let wanted = |algorithm: &&Algorithm| match forced.algorithm {
+        let only = forced.algorithm.or_else(|| parameters.fitted_algorithm(collective));
+        let wanted = |algorithm: &&Algorithm| match only {
             Some(forced) => forced == **algorithm,
             None => **algorithm != Algorithm::LowerBound,
         };
@@ -71,7 +74,7 @@ impl<'a> Curve<'a> {
             .filter(wanted)
             .map(|&algorithm| links.line(collective, algorithm))
             .collect();
-        match forced.algorithm {
+        match only {
             Some(algorithm) if lines.is_empty() => Err(Error::new(
                 format!("the classic model has no {algorithm} for {collective}"),
                 format!(
@@ -79,9 +82,7 @@ impl<'a> Curve<'a> {
                     offered.iter().map(|a| a.name()).collect::<Vec<_>>().join(", ")
                 ),
             )),
-            _ => {
-                Ok(Self { overhead: parameters.overhead, lines, scope: parameters.scope.as_ref() })
-            }
+            _ => Ok(Self { overhead: parameters.overhead, lines, scope }),
         }
     }
 
@@ -122,7 +123,7 @@ impl<'a> Curve<'a> {
         Explanation {
             terms: [overhead].into_iter().chain(latencies).chain(transfers).collect(),
             levels: line.cuts.iter().map(|cut| cut.load(layout, size)).collect(),
-            notes: Vec::new(),
+            notes: line.note(layout).into_iter().map(String::from).collect(),
         }
     }
 
@@ -147,6 +148,23 @@ impl Line {
         self.timed_cuts().iter().map(|cut| size / cut.algbw()).sum()
     }
 
+    fn note(&self, layout: &Layout) -> Option<&'static str> {
+        match self.algorithm {
+            Algorithm::Hierarchical if self.cuts.len() > 1 => Some(
+                "The phases follow one another, so every level's time counts. NCCL overlaps them, \
+                 and can be faster.",
+            ),
+            Algorithm::Ring | Algorithm::Tree if layout.exit > layout.nic => Some(
+                "The classic formula has one ring or tree, which leaves a domain through one NIC. \
+                 NCCL runs several, to use them all.",
+            ),
+            Algorithm::LowerBound => Some(
+                "No algorithm that reduces only in GPUs is faster. Reduction in a switch can be.",
+            ),
+            _ => None,
+        }
+    }
+
     /// Phases that follow one another all count. In a pipeline only the slowest level does.
     fn timed_cuts(&self) -> &[Cut] {
         match self.algorithm {
@@ -160,12 +178,8 @@ impl<'a> Links<'a> {
     fn new(parameters: &Parameters, cluster: &Cluster, layout: &'a Layout) -> Self {
         let [(domain_alpha, domain_use), (network_alpha, network_use)] =
             [Side::Domain, Side::Network].map(|side| {
-                let set = parameters.on(side, cluster, layout);
-                let beta = set.beta.map_or(1.0, |beta| beta / physical_beta(side, cluster, layout));
-                (
-                    set.alpha.unwrap_or_else(|| default_alpha(side, cluster, layout)),
-                    beta * set.utilisation.unwrap_or(1.0),
-                )
+                let link = parameters.on(side, cluster, layout);
+                (link.alpha, link.speed * link.utilisation)
             });
         Self { layout, domain_alpha, network_alpha, domain_use, network_use }
     }

@@ -1,12 +1,15 @@
 //! The textbook α-β formulas.
 
 mod curve;
+mod key;
 
 pub(super) use curve::Curve;
+pub(crate) use curve::algorithms;
+pub(crate) use key::Key;
 
 use super::{Scope, Side};
 use crate::topology::{Cluster, Layout, Level, Wiring};
-use crate::{Bandwidth, Error, Result, Time};
+use crate::{Algorithm, Bandwidth, Collective, Result, Time};
 
 pub(super) const REVISION: u32 = 1;
 
@@ -21,8 +24,25 @@ pub(crate) struct Parameters {
     pub network: LevelParameters,
     /// T_sw, added once per collective.
     pub overhead: Time,
-    /// The hardware that these were fitted on. Other hardware gets the defaults.
-    pub scope: Option<Scope>,
+    /// Stands in for the defaults, on the hardware that it was fitted on.
+    pub fitted: Option<Fitted>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Fitted {
+    pub scope: Scope,
+    pub links: Vec<(Side, Link)>,
+    /// Where one formula alone was fitted, the others have no claim to its parameters.
+    pub algorithms: Vec<(Collective, Algorithm)>,
+}
+
+/// One side's parameters, in the form that carries over to a faster or slower NIC.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Link {
+    pub alpha: Time,
+    /// β over the datasheet's rate.
+    pub speed: f64,
+    pub utilisation: f64,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -66,56 +86,38 @@ pub(crate) fn physical_beta(side: Side, cluster: &Cluster, layout: &Layout) -> B
 }
 
 impl Parameters {
-    const KEYS: [&str; 7] = [
-        "domain.alpha",
-        "domain.beta",
-        "domain.utilisation",
-        "network.alpha",
-        "network.beta",
-        "network.utilisation",
-        "overhead",
-    ];
-
     pub(super) fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        let unknown = || Error::unknown("parameter", key, Self::KEYS);
-        let about_key = |error: Error| error.about(key);
-        let (level, name) = match key.split_once('.') {
-            Some(("domain", name)) => (&mut self.domain, name),
-            Some(("network", name)) => (&mut self.network, name),
-            None if key == "overhead" => {
-                self.overhead = value.parse().map_err(about_key)?;
-                return Ok(());
+        let key: Key = key.parse()?;
+        let value = key.parse_value(value)?;
+        let level =
+            if key.side() == Some(Side::Domain) { &mut self.domain } else { &mut self.network };
+        match key {
+            Key::DomainAlpha | Key::NetworkAlpha => level.alpha = Some(Time::from_micros(value)),
+            Key::DomainBeta | Key::NetworkBeta => {
+                level.beta = Some(Bandwidth::from_gigabytes_per_second(value));
             }
-            _ => return Err(unknown()),
-        };
-        match name {
-            "alpha" => level.alpha = Some(value.parse().map_err(about_key)?),
-            "beta" => level.beta = Some(value.parse().map_err(about_key)?),
-            "utilisation" | "utilization" => {
-                level.utilisation = Some(parse_utilisation(value).map_err(about_key)?)
-            }
-            _ => return Err(unknown()),
+            Key::DomainUtilisation | Key::NetworkUtilisation => level.utilisation = Some(value),
+            Key::Overhead => self.overhead = Time::from_micros(value),
         }
         Ok(())
     }
 
-    /// The values for `side`, or none where they were fitted on other hardware.
-    fn on(&self, side: Side, cluster: &Cluster, layout: &Layout) -> LevelParameters {
-        match side {
-            _ if self.scope.as_ref().is_some_and(|scope| !scope.covers(side, cluster, layout)) => {
-                LevelParameters::default()
-            }
-            Side::Domain => self.domain,
-            Side::Network => self.network,
+    /// The values for `side`: those that are set, else those fitted on this hardware, else its own.
+    fn on(&self, side: Side, cluster: &Cluster, layout: &Layout) -> Link {
+        let set = if side == Side::Domain { self.domain } else { self.network };
+        let fitted = self.fitted.as_ref().filter(|it| it.scope.covers(side, cluster, layout));
+        let base = fitted.and_then(|it| it.links.iter().find(|link| link.0 == side)).map_or(
+            Link { alpha: default_alpha(side, cluster, layout), speed: 1.0, utilisation: 1.0 },
+            |link| link.1,
+        );
+        Link {
+            alpha: set.alpha.unwrap_or(base.alpha),
+            speed: set.beta.map_or(base.speed, |beta| beta / physical_beta(side, cluster, layout)),
+            utilisation: set.utilisation.unwrap_or(base.utilisation),
         }
     }
-}
 
-fn parse_utilisation(text: &str) -> Result<f64> {
-    text.trim().parse().ok().filter(|share| (1e-6..=1.0).contains(share)).ok_or_else(|| {
-        Error::new(
-            format!("`{text}` is not a share of the rate"),
-            "give a number above 0 and up to 1",
-        )
-    })
+    fn fitted_algorithm(&self, collective: Collective) -> Option<Algorithm> {
+        self.fitted.as_ref()?.algorithms.iter().find(|it| it.0 == collective).map(|it| it.1)
+    }
 }

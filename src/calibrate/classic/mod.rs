@@ -1,0 +1,99 @@
+//! Fits α, β and u_r on each side, and T_sw.
+
+mod findings;
+mod identify;
+mod search;
+mod space;
+
+use findings::Findings;
+use identify::Insight;
+use search::{Problem, Solution};
+use space::{Axis, Ranges, Span, run_on};
+
+use super::fitter::{Fit, Fitter};
+use super::values::Values;
+use crate::measure::Measurement;
+use crate::model::classic::{self, Fitted, Key, Link};
+use crate::model::{Scope, Side};
+use crate::{Algorithm, Bandwidth, Collective, Forced, Model, Result, Time};
+
+/// Two fits are equally good if their mean squared errors differ by less than this share.
+const SAME_COST_SHARE: f64 = 1e-4;
+/// Or by less than this much, which is an error of 0.001%.
+const SAME_COST: f64 = 1e-10;
+
+pub(super) struct Classic;
+
+impl Fitter for Classic {
+    fn honoured(&self, run: &Measurement) -> Forced {
+        let offered = classic::algorithms(run.collective);
+        Forced {
+            algorithm: run.forced.algorithm.filter(|it| offered.contains(it)),
+            ..Forced::default()
+        }
+    }
+
+    fn fit(&self, runs: &[Measurement], ranges: &[String]) -> Result<Fit> {
+        let ranges = Ranges::new(runs, ranges)?;
+        let axes = ranges.axes();
+        let problem = Problem { runs, axes: &axes };
+        let (solution, held) = nearest_the_defaults(&problem);
+        let insight = Insight::new(&problem, &solution);
+        Findings { problem, ranges: &ranges, values: &solution.values, held: &held, insight }.fit()
+    }
+
+    fn restore(&self, runs: &[Measurement], values: &Values) -> Result<Model> {
+        values.refuse_others(Key::ALL.iter().map(|key| key.name()))?;
+        let value = |key: Key| values.get(key.name(), |text| key.parse_value(text));
+        let mut links = Vec::new();
+        for &side in Side::ALL {
+            let Some((run, layout)) = run_on(side, runs) else { continue };
+            let [alpha, beta, utilisation] = Key::of(side).map(value);
+            let physical = classic::physical_beta(side, &run.cluster, &layout);
+            let speed = Bandwidth::from_gigabytes_per_second(beta?) / physical;
+            links.push((
+                side,
+                Link { alpha: Time::from_micros(alpha?), speed, utilisation: utilisation? },
+            ));
+        }
+        let scope = Scope::of(runs.iter().map(|run| &run.cluster));
+        Ok(Model::from(classic::Parameters {
+            overhead: Time::from_micros(value(Key::Overhead)?),
+            fitted: Some(Fitted { scope, links, algorithms: sole_algorithms(runs) }),
+            ..classic::Parameters::default()
+        }))
+    }
+}
+
+/// Of fits that are equally good, one that leaves variables at their defaults, and which those are.
+fn nearest_the_defaults(problem: &Problem) -> (Solution, Vec<usize>) {
+    let mut solution = problem.solve();
+    let good_enough = solution.cost * (1.0 + SAME_COST_SHARE) + SAME_COST;
+    let mut axes: Vec<Axis> = problem.axes.to_vec();
+    let mut held = Vec::new();
+    for axis in 0..axes.len() {
+        if !Insight::new(&Problem { axes: &axes, ..*problem }, &solution).is_undetermined(axis) {
+            continue;
+        }
+        let mut pinned = axes.clone();
+        let default = axes[axis].span.nearest_default();
+        pinned[axis].span = Span { low: default, high: default, default };
+        let trial = Problem { axes: &pinned, ..*problem }.solve();
+        if trial.cost <= good_enough {
+            (solution, axes) = (trial, pinned);
+            held.push(axis);
+        }
+    }
+    (solution, held)
+}
+
+/// The collectives whose runs were all forced to one algorithm.
+fn sole_algorithms(runs: &[Measurement]) -> Vec<(Collective, Algorithm)> {
+    let sole = |&collective: &Collective| {
+        let own = runs.iter().filter(|run| run.collective == collective);
+        let mut algorithms = own.map(|run| run.forced.algorithm);
+        let first = algorithms.next()??;
+        algorithms.all(|other| other == Some(first)).then_some((collective, first))
+    };
+    Collective::ALL.iter().filter_map(sole).collect()
+}

@@ -1,0 +1,175 @@
+//! The box in which the classic parameters are searched for.
+
+use std::ops::Index;
+
+use crate::calibrate::choice::split_assignment;
+use crate::measure::Measurement;
+use crate::model::Side;
+use crate::model::classic::{self, Key, LevelParameters};
+use crate::topology::Layout;
+use crate::{Error, Result, Time};
+
+const MOST_DOMAIN_ALPHA_US: f64 = 30.0;
+const MOST_NETWORK_ALPHA_US: f64 = 50.0;
+/// A slow network's α may go this many times over its default, where that is the higher limit.
+const MOST_ALPHA_OVER_DEFAULT: f64 = 10.0;
+const MOST_OVERHEAD_US: f64 = 100.0;
+const LEAST_UTILISATION: f64 = 0.01;
+/// Serial phases can match NCCL's overlapped ones only with a faster NIC than there is.
+const MOST_NIC_SPEED: f64 = 8.0;
+
+/// What the times depend on. β and u_r only ever appear as a product, so they are one variable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Variable {
+    /// T_sw in µs.
+    Overhead,
+    /// α in µs.
+    Alpha(Side),
+    /// β·u_r over the datasheet's rate.
+    Rate(Side),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Span {
+    pub low: f64,
+    pub high: f64,
+    pub default: f64,
+}
+
+impl Span {
+    pub(super) fn is_pinned(self) -> bool {
+        self.low == self.high
+    }
+
+    pub(super) fn nearest_default(self) -> f64 {
+        self.default.clamp(self.low, self.high)
+    }
+}
+
+/// The range of every parameter that the runs exercise, in the parameter's unit.
+pub(super) struct Ranges(Vec<(Key, Span)>);
+
+impl Index<Key> for Ranges {
+    type Output = Span;
+
+    fn index(&self, key: Key) -> &Span {
+        &self.0.iter().find(|range| range.0 == key).expect("its side is in use").1
+    }
+}
+
+/// The first run whose traffic crosses `side`, and its layout.
+pub(super) fn run_on(side: Side, runs: &[Measurement]) -> Option<(&Measurement, Layout)> {
+    runs.iter().map(|run| (run, run.cluster.layout())).find(|(_, layout)| uses(side, layout))
+}
+
+pub(super) fn uses(side: Side, layout: &Layout) -> bool {
+    1 < if side == Side::Domain { layout.gpus_per_domain } else { layout.domains }
+}
+
+impl Ranges {
+    /// The default ranges, changed by `given` ones such as `network.alpha=0..50us`.
+    pub(super) fn new(runs: &[Measurement], given: &[String]) -> Result<Self> {
+        let span = |low, high, default| Span { low, high, default };
+        let mut ranges = vec![(Key::Overhead, span(0.0, MOST_OVERHEAD_US, 0.0))];
+        for &side in Side::ALL {
+            let Some((run, layout)) = run_on(side, runs) else { continue };
+            let alpha = classic::default_alpha(side, &run.cluster, &layout).as_micros();
+            let beta =
+                classic::physical_beta(side, &run.cluster, &layout).as_gigabytes_per_second();
+            let (most_alpha, most_speed) = match side {
+                Side::Domain => (MOST_DOMAIN_ALPHA_US, 1.0),
+                Side::Network => (MOST_NETWORK_ALPHA_US, MOST_NIC_SPEED),
+            };
+            ranges.extend(Key::of(side).into_iter().zip([
+                span(0.0, most_alpha.max(alpha * MOST_ALPHA_OVER_DEFAULT), alpha),
+                span(beta, beta * most_speed, beta),
+                span(LEAST_UTILISATION, 1.0, 1.0),
+            ]));
+        }
+        for text in given {
+            let (key, low, high) = parse_range(text)?;
+            if let Some((_, span)) = ranges.iter_mut().find(|range| range.0 == key) {
+                (span.low, span.high) = (low, high);
+            }
+        }
+        Ok(Self(ranges))
+    }
+
+    pub(super) fn sides(&self) -> impl Iterator<Item = Side> {
+        let is_used = |side: &Side| self.0.iter().any(|range| range.0.side() == Some(*side));
+        Side::ALL.iter().copied().filter(is_used)
+    }
+
+    /// The variables, those that least deserve to absorb an unexplained time first.
+    pub(super) fn axes(&self) -> Vec<Axis> {
+        let alpha = |side| Axis { variable: Variable::Alpha(side), span: self[Key::of(side)[0]] };
+        let rate = |side| {
+            let [_, beta, share] = Key::of(side).map(|key| self[key]);
+            let (low, high) = (beta.low * share.low, beta.high * share.high);
+            let span = Span { low: low / beta.default, high: high / beta.default, default: 1.0 };
+            Axis { variable: Variable::Rate(side), span }
+        };
+        let overhead = Axis { variable: Variable::Overhead, span: self[Key::Overhead] };
+        [overhead]
+            .into_iter()
+            .chain(self.sides().map(alpha))
+            .chain(self.sides().map(rate))
+            .collect()
+    }
+
+    /// Splits a [`Variable::Rate`] into β and u_r, with β as near the datasheet's as can be.
+    pub(super) fn split(&self, side: Side, rate: f64) -> (f64, f64) {
+        let [_, beta, share] = Key::of(side).map(|key| self[key]);
+        let usable = rate * beta.default;
+        let utilisation = (usable / beta.nearest_default()).clamp(share.low, share.high);
+        ((usable / utilisation).clamp(beta.low, beta.high), utilisation)
+    }
+}
+
+fn parse_range(text: &str) -> Result<(Key, f64, f64)> {
+    let (key, range) = split_assignment(text, "network.alpha=0..50us")?;
+    let key: Key = key.parse()?;
+    let (low, high) = range.split_once("..").unwrap_or((range, range));
+    let (low, high) = (key.parse_value(low)?, key.parse_value(high)?);
+    if low > high {
+        return Err(Error::new(
+            format!("the range `{text}` runs backwards"),
+            "write the low end first",
+        ));
+    }
+    Ok((key, low, high))
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Axis {
+    pub variable: Variable,
+    pub span: Span,
+}
+
+impl Axis {
+    /// The value `share` of the way along. Rates are spaced by ratio.
+    pub(super) fn at(&self, share: f64) -> f64 {
+        let Span { low, high, .. } = self.span;
+        match self.variable {
+            _ if share >= 1.0 => high,
+            Variable::Rate(_) => low * (high / low).powf(share),
+            _ => low + (high - low) * share,
+        }
+    }
+}
+
+/// The model's parameters with each of `axes` at its value.
+pub(super) fn parameters(axes: &[Axis], values: &[f64]) -> classic::Parameters {
+    fn level(parameters: &mut classic::Parameters, side: Side) -> &mut LevelParameters {
+        if side == Side::Domain { &mut parameters.domain } else { &mut parameters.network }
+    }
+    let mut all = classic::Parameters::default();
+    for (axis, &value) in axes.iter().zip(values) {
+        match axis.variable {
+            Variable::Overhead => all.overhead = Time::from_micros(value),
+            Variable::Alpha(side) => level(&mut all, side).alpha = Some(Time::from_micros(value)),
+            Variable::Rate(side) => level(&mut all, side).utilisation = Some(value),
+        }
+    }
+    all
+}

@@ -1,0 +1,86 @@
+//! What each model's fitter takes and gives.
+
+use serde::Serialize;
+
+use super::Warning;
+use super::classic::Classic;
+use super::values::Values;
+use crate::collective::named_enum;
+use crate::measure::Measurement;
+use crate::model::Formulas;
+use crate::units::significant;
+use crate::{Bytes, Forced, Model, Result, Time};
+
+/// Fits one model. The runs are never empty, share their hardware, and have rows.
+pub(super) trait Fitter: Sync {
+    /// Those of a run's forced choices that the model has formulas for.
+    fn honoured(&self, run: &Measurement) -> Forced {
+        run.forced
+    }
+
+    /// Must be deterministic. Each of `ranges` is a user's `KEY=LOW..HIGH`.
+    fn fit(&self, runs: &[Measurement], ranges: &[String]) -> Result<Fit>;
+
+    /// The model, from a fit's stored estimates. Fresh fits come this way too, so both agree.
+    fn restore(&self, runs: &[Measurement], values: &Values) -> Result<Model>;
+}
+
+/// The fitter that starts from the uncalibrated model `start`.
+pub(super) fn fitter(start: &Model) -> Box<dyn Fitter + '_> {
+    match start.formulas() {
+        Formulas::Classic | Formulas::Nccl => Box::new(Classic),
+    }
+}
+
+pub(super) struct Fit {
+    pub estimates: Vec<Estimate>,
+    pub discounted: Vec<Discounted>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+/// One parameter. Its three numbers are all in `unit`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Estimate {
+    pub name: String,
+    pub value: f64,
+    /// Empty for a pure number.
+    pub unit: &'static str,
+    /// One standard error.
+    pub uncertainty: Option<f64>,
+    pub default: f64,
+    pub standing: Standing,
+}
+
+impl Estimate {
+    /// A number with its unit, for people to read.
+    pub(crate) fn text(value: f64, unit: &str) -> String {
+        format!("{} {unit}", significant(value, 3)).trim_end().into()
+    }
+}
+
+named_enum! {
+    /// Where a parameter's value came from.
+    pub(crate) enum Standing as "standing" {
+        Fitted = "fitted",
+        /// Its range is one value.
+        Pinned = "pinned",
+        /// The rows cannot place it, so it stays at its default.
+        Held = "held",
+        /// Other values fit as well, with others for the parameters that it trades off against.
+        Undetermined = "undetermined",
+        /// Worked out from the others, and not stored.
+        Derived = "derived",
+    }
+}
+
+/// A row that the fit gave little or no weight.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Discounted {
+    pub run: String,
+    #[serde(rename = "size_bytes")]
+    pub size: Bytes,
+    #[serde(rename = "measured_us")]
+    pub measured: Time,
+    pub reason: String,
+}

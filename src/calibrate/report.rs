@@ -1,0 +1,134 @@
+//! What a calibration found, for either model.
+
+use serde::Serialize;
+
+use super::Warning;
+use super::fitter::{Discounted, Estimate, Fit};
+use crate::measure::Measurement;
+use crate::model::Formulas;
+use crate::validate::{Bands, Errors};
+use crate::{Bytes, Collective, Model, Result, Time};
+
+/// An RMSPE on the fitted rows above which the parameters describe little.
+const POOR_FIT_PERCENT: f64 = 25.0;
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct FitReport {
+    pub model: Formulas,
+    pub model_revision: u32,
+    pub parameters: Vec<Estimate>,
+    pub bands: Bands,
+    /// The uncalibrated model's errors on the rows that were then fitted.
+    pub errors_before: Errors,
+    /// Errors on the fitted rows, which are not accuracy.
+    pub errors_fitted: Errors,
+    /// The errors of a second fit, made without these rows. None where the runs are too short.
+    pub errors_held_out: Option<Errors>,
+    pub runs: Vec<RunFit>,
+    pub points: Vec<FittedPoint>,
+    pub discounted: Vec<Discounted>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<Warning>,
+    /// The largest run's cluster, as labelled lines.
+    #[serde(skip)]
+    pub cluster: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct RunFit {
+    pub name: String,
+    pub collective: Collective,
+    pub nodes: u32,
+    pub ranks: u32,
+    pub rows: usize,
+    /// The fitted time of the smallest message.
+    #[serde(rename = "latency_us")]
+    pub latency: Time,
+    pub fitted_rmspe_percent: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct FittedPoint {
+    pub run: String,
+    #[serde(rename = "size_bytes")]
+    pub size: Bytes,
+    #[serde(rename = "measured_us")]
+    pub measured: Time,
+    #[serde(rename = "fitted_us")]
+    pub fitted: Time,
+}
+
+impl FitReport {
+    pub(super) fn new(
+        fit: Fit,
+        runs: &[Measurement],
+        before: &Model,
+        after: &Model,
+        bands: &Bands,
+    ) -> Result<Self> {
+        let Fit { estimates: parameters, discounted, notes, mut warnings } = fit;
+        let fitted = points(after, runs)?;
+        let errors_fitted = errors(bands, &fitted);
+        let poor = rmspe(&errors_fitted).filter(|&rmspe| rmspe > POOR_FIT_PERCENT);
+        warnings.extend(poor.map(|rmspe_percent| Warning::PoorFit { rmspe_percent }));
+        let largest = runs.iter().max_by_key(|run| run.cluster.layout().ranks);
+        Ok(Self {
+            model: after.formulas(),
+            model_revision: after.revision(),
+            parameters,
+            bands: bands.clone(),
+            errors_before: errors(bands, &points(before, runs)?),
+            errors_fitted,
+            errors_held_out: None,
+            runs: runs.iter().map(|run| RunFit::new(run, after, bands)).collect::<Result<_>>()?,
+            points: fitted,
+            discounted,
+            notes,
+            warnings,
+            cluster: largest.map(|run| run.cluster.summary()).unwrap_or_default(),
+        })
+    }
+
+    /// Scores a `model` that was fitted without the rows of `unseen`.
+    pub(super) fn score_held_out(&mut self, model: &Model, unseen: &[Measurement]) -> Result<()> {
+        self.errors_held_out = Some(errors(&self.bands, &points(model, unseen)?));
+        Ok(())
+    }
+}
+
+impl RunFit {
+    fn new(run: &Measurement, model: &Model, bands: &Bands) -> Result<Self> {
+        let predictor = model.predictor(&run.cluster, run.collective, run.forced)?;
+        Ok(Self {
+            name: run.name.clone(),
+            collective: run.collective,
+            nodes: run.cluster.nodes,
+            ranks: predictor.layout().ranks,
+            rows: run.rows.len(),
+            latency: predictor.time(Bytes::new(1)),
+            fitted_rmspe_percent: rmspe(&errors(bands, &points(model, std::slice::from_ref(run))?)),
+        })
+    }
+}
+
+fn points(model: &Model, runs: &[Measurement]) -> Result<Vec<FittedPoint>> {
+    let mut points = Vec::new();
+    for run in runs {
+        let predictor = model.predictor(&run.cluster, run.collective, run.forced)?;
+        points.extend(run.rows.iter().map(|row| FittedPoint {
+            run: run.name.clone(),
+            size: row.size,
+            measured: row.time,
+            fitted: predictor.time(row.size),
+        }));
+    }
+    Ok(points)
+}
+
+fn errors(bands: &Bands, points: &[FittedPoint]) -> Errors {
+    Errors::new(bands, points.iter().map(|point| (point.size, point.measured, point.fitted)))
+}
+
+fn rmspe(errors: &Errors) -> Option<f64> {
+    errors.overall().map(|error| error.rmspe_percent)
+}

@@ -1,0 +1,51 @@
+//! Parameter values as a calibration file keeps them: text with a unit, by name.
+
+use std::collections::BTreeMap;
+
+use super::fitter::{Estimate, Standing};
+use crate::units::significant;
+use crate::{Error, Result};
+
+const STORED_DIGITS: i32 = 7;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Values(pub BTreeMap<String, Value>);
+
+#[derive(Debug, Clone)]
+pub(super) struct Value {
+    pub text: String,
+    /// Where it stands, if it was read from a file.
+    pub line: Option<usize>,
+}
+
+impl Value {
+    fn locate(&self, error: Error) -> Error {
+        self.line.into_iter().fold(error, Error::at_line)
+    }
+}
+
+impl Values {
+    pub(super) fn of(estimates: &[Estimate]) -> Self {
+        let entry = |estimate: &Estimate| {
+            let unit = estimate.unit.replace('µ', "u");
+            let text = format!("{} {unit}", significant(estimate.value, STORED_DIGITS));
+            (estimate.name.clone(), Value { text: text.trim_end().into(), line: None })
+        };
+        Self(estimates.iter().filter(|it| it.standing != Standing::Derived).map(entry).collect())
+    }
+
+    pub(super) fn get<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
+        let value = self.0.get(name).ok_or_else(|| {
+            Error::new(format!("the parameter `{name}` is missing"), "add it, or calibrate again")
+        })?;
+        parse(&value.text).map_err(|error| value.locate(error))
+    }
+
+    pub(super) fn refuse_others<'a>(&self, known: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let known: Vec<&str> = known.into_iter().collect();
+        match self.0.iter().find(|(name, _)| !known.contains(&name.as_str())) {
+            Some((name, value)) => Err(value.locate(Error::unknown("parameter", name, known))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! One prediction's terms and levels, with the level that binds.
+
+use serde::Serialize;
+
+use crate::model::{Bottleneck, Explanation, Load, Predictor, Term};
+use crate::topology::Level;
+use crate::{Bytes, Time};
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Breakdown {
+    #[serde(rename = "size_bytes")]
+    pub size: Bytes,
+    #[serde(rename = "time_us")]
+    pub time: Time,
+    pub bottleneck: Bottleneck,
+    /// The level whose bytes take longest, even where latency takes longer still.
+    pub binding_level: Option<Level>,
+    pub terms: Vec<Term>,
+    pub levels: Vec<LevelRoom>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct LevelRoom {
+    #[serde(flatten)]
+    pub load: Load,
+    /// How many times slower this level could be before it binds. 1 for the one that does.
+    pub headroom: Option<f64>,
+}
+
+impl Breakdown {
+    pub(super) fn new(predictor: &Predictor, size: Bytes) -> Self {
+        let Explanation { terms, levels, notes } = predictor.explain(size);
+        let binding = levels.iter().copied().reduce(|a, b| if b.time > a.time { b } else { a });
+        let room = |load: Load| {
+            let headroom = binding.map(|binding| binding.time / load.time);
+            LevelRoom { load, headroom: headroom.filter(|ratio| ratio.is_finite()) }
+        };
+        Self {
+            size,
+            time: predictor.time(size),
+            bottleneck: predictor.bottleneck(size),
+            binding_level: binding.map(|load| load.level),
+            terms,
+            levels: levels.into_iter().map(room).collect(),
+            notes,
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Everything that `predict` has to say about one collective on one cluster.
+
+mod breakdown;
+mod question;
+
+use serde::Serialize;
+
+pub(crate) use breakdown::Breakdown;
+pub(crate) use question::{Algorithms, Question, parse_sizes};
+
+use super::{Formulas, Prediction, Predictor, Range};
+use crate::{Algorithm, Bandwidth, Bytes, Cluster, Collective, Forced, Model, Result, Time};
+
+/// The sizes of the usual curve that are explained: a small, a middling and a large one.
+const EXPLAINED_SIZES: [Bytes; 3] = [Bytes::new(8 << 10), Bytes::new(8 << 20), Bytes::new(1 << 30)];
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Forecast {
+    pub collective: Collective,
+    pub model: Formulas,
+    pub model_revision: u32,
+    pub ranks: u32,
+    pub nodes: u32,
+    /// What was understood of the cluster, as labelled lines.
+    #[serde(serialize_with = "as_object")]
+    pub cluster: Vec<(String, String)>,
+    pub forced: Forced,
+    /// One for each size asked, in order.
+    pub points: Vec<Prediction>,
+    /// Which algorithm and protocol run from which size on.
+    pub ranges: Vec<Range>,
+    /// The size from which the bytes cost more than the latency. Only when explaining.
+    #[serde(rename = "latency_crossover_bytes")]
+    pub latency_crossover: Option<Bytes>,
+    pub explanations: Vec<Breakdown>,
+    /// Every algorithm at every size, one algorithm after another. Only when comparing.
+    pub comparison: Vec<Prediction>,
+    pub assumptions: Vec<String>,
+    pub warnings: Vec<String>,
+    /// A curve to draw the points on, without the cost of intervals.
+    #[serde(skip)]
+    pub outline: Vec<(Bytes, Time, Bandwidth)>,
+}
+
+impl Forecast {
+    pub(crate) fn new(model: &Model, cluster: &Cluster, question: &Question) -> Result<Self> {
+        let &Question { collective, forced, .. } = question;
+        let predictor = model.predictor(cluster, collective, forced)?;
+        let (sizes, explained) = match &question.sizes[..] {
+            [] => (question::usual_curve(), &EXPLAINED_SIZES[..]),
+            sizes => (sizes.to_vec(), sizes),
+        };
+        let explained = explained.iter().filter(|_| question.explain);
+        let compared =
+            Algorithm::ALL.iter().filter(|_| question.compare).filter_map(|&algorithm| {
+                // A refusal means that this model, hardware or collective has no such algorithm.
+                model
+                    .predictor(cluster, collective, Forced { algorithm: Some(algorithm), ..forced })
+                    .ok()
+            });
+        Ok(Self {
+            collective,
+            model: model.formulas(),
+            model_revision: model.revision(),
+            ranks: predictor.layout().ranks,
+            nodes: cluster.nodes,
+            cluster: cluster.summary(),
+            forced,
+            points: predictions(&predictor, &sizes),
+            ranges: predictor.ranges(),
+            latency_crossover: question.explain.then(|| predictor.latency_crossover()),
+            explanations: explained.map(|&size| Breakdown::new(&predictor, size)).collect(),
+            comparison: compared.flat_map(|other| predictions(&other, &sizes)).collect(),
+            assumptions: assumptions(model, cluster, collective),
+            warnings: predictor.warnings(cluster, &sizes).iter().map(ToString::to_string).collect(),
+            outline: outline(&predictor, collective, &sizes),
+        })
+    }
+
+    /// The flat rows: the comparison where there is one, and otherwise the points.
+    pub(crate) fn rows(&self) -> &[Prediction] {
+        if self.comparison.is_empty() { &self.points } else { &self.comparison }
+    }
+}
+
+fn predictions(predictor: &Predictor, sizes: &[Bytes]) -> Vec<Prediction> {
+    sizes.iter().map(|&size| predictor.predict(size)).collect()
+}
+
+/// It spans the sizes asked for, or the usual ones around a single size.
+fn outline(
+    predictor: &Predictor,
+    collective: Collective,
+    asked: &[Bytes],
+) -> Vec<(Bytes, Time, Bandwidth)> {
+    let mut sizes = asked.to_vec();
+    sizes.extend(match (asked.iter().min(), asked.iter().max()) {
+        (Some(&from), Some(&to)) if from < to => question::doubling(from, to),
+        _ => question::usual_curve(),
+    });
+    sizes.sort_unstable();
+    sizes.dedup();
+    let point = |size| {
+        let time = predictor.time(size);
+        (size, time, collective.busbw(predictor.layout().ranks, size, time))
+    };
+    sizes.into_iter().map(point).collect()
+}
+
+fn assumptions(model: &Model, cluster: &Cluster, collective: Collective) -> Vec<String> {
+    let size = match collective {
+        Collective::AllGather => "the whole output",
+        Collective::ReduceScatter => "the whole input",
+        Collective::AllToAll => "one rank's whole send buffer",
+        _ => "one rank's buffer",
+    };
+    let mut notes = vec![format!("A size is {size}, as in nccl-tests.")];
+    if model.formulas() == Formulas::Classic {
+        let classic = "The classic model gives the textbook formulas' time, with no interval. NCCL \
+                       can be much faster or slower.";
+        notes.push(classic.into());
+    }
+    notes.extend(cluster.assumptions());
+    notes
+}
+
+fn as_object<S: serde::Serializer>(
+    lines: &[(String, String)],
+    to: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    to.collect_map(lines.iter().map(|(label, text)| (label.to_lowercase().replace(' ', "_"), text)))
+}

@@ -1,1 +1,0 @@
-//! What `collcost predict` shows.

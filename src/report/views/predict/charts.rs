@@ -1,0 +1,77 @@
+//! A forecast's curves, and the topology that they are for.
+
+use super::{by_algorithm, method};
+use crate::model::forecast::Forecast;
+use crate::report::{Axis, Diagram, LineChart, Section, Series, Tier};
+use crate::topology::Level;
+use crate::{Bandwidth, Bytes, Cluster, Prediction, Time};
+
+pub(super) fn sections(forecast: &Forecast, cluster: &Cluster) -> [Section; 2] {
+    let time = chart(forecast, "Time", Axis::time("Time").log(), |time, _| time.as_micros());
+    let busbw = chart(forecast, "Bus bandwidth", Axis::number("busbw (GB/s)"), |_, busbw| {
+        busbw.as_gigabytes_per_second()
+    });
+    [
+        Section::new("Curves").chart(time).chart(busbw),
+        Section::new("Topology").chart(topology(cluster)),
+    ]
+}
+
+/// Plots what `height` makes of each time and its busbw.
+fn chart(
+    forecast: &Forecast,
+    title: &str,
+    y: Axis,
+    height: fn(Time, Bandwidth) -> f64,
+) -> LineChart {
+    let place = |point: &Prediction| (point.size.as_f64(), height(point.time, point.busbw));
+    let band = forecast.points.iter().filter_map(|point| {
+        let [a, b] =
+            [point.low?, point.high?].map(|time| height(time, point.busbw * (point.time / time)));
+        Some((point.size.as_f64(), a.min(b), a.max(b)))
+    });
+    let name =
+        if band.clone().next().is_some() { "predicted, with 90% interval" } else { "predicted" };
+    let outline =
+        forecast.outline.iter().map(|&(size, time, busbw)| (size.as_f64(), height(time, busbw)));
+    let is_sparse = forecast.points.len() < forecast.outline.len();
+    let mark = if forecast.points.len() > 1 { Series::line } else { Series::points };
+    let others = by_algorithm(forecast).map(|it| mark(it[0].algorithm, it.iter().map(place)));
+    let title = format!("{title} of {} on {} GPUs", forecast.collective, forecast.ranks);
+    LineChart::new(title, Axis::bytes("Size"), y)
+        .ranges(ranges(forecast))
+        .series(Series::line(name, outline).band(band))
+        .all_series(is_sparse.then(|| Series::points(name, forecast.points.iter().map(place))))
+        .all_series(others)
+}
+
+/// The algorithms' ranges, cut to the sizes drawn.
+fn ranges(forecast: &Forecast) -> impl Iterator<Item = (String, f64, f64)> {
+    let (least, most) = (forecast.outline[0].0, forecast.outline[forecast.outline.len() - 1].0);
+    let ends = forecast.ranges.iter().skip(1).map(|next| next.from).chain([Bytes::new(u64::MAX)]);
+    forecast.ranges.iter().zip(ends).filter_map(move |(range, end)| {
+        let (from, to) = (range.from.max(least), end.min(most));
+        (from < to).then(|| (method(range.algorithm, range.protocol), from.as_f64(), to.as_f64()))
+    })
+}
+
+fn topology(cluster: &Cluster) -> Diagram {
+    let layout = cluster.layout();
+    let gpus = Tier::new("GPU", layout.ranks.into()).note(&cluster.node.gpu.name);
+    let mut tiers = vec![gpus.uplink(format!("{}, {} per GPU", layout.wiring, layout.link))];
+    let name = if cluster.node.nodes_per_domain > 1 { "domain" } else { "node" };
+    let mut top = Tier::new(name, layout.domains.into())
+        .note(format!("{} GPUs each", layout.gpus_per_domain));
+    if let Some((network, _)) = cluster.crossed_network() {
+        tiers.push(top.uplink(format!("{}, {} per {name}", network.transport, layout.exit)));
+        for tier in &layout.tiers {
+            let group = if tier.level == Level::Leaf { "leaf group" } else { "pod" };
+            let boxes = Tier::new(group, layout.domains.div_ceil(tier.domains).into());
+            let boxes = boxes.note(format!("{} {name}s each", tier.domains));
+            tiers.push(boxes.uplink(format!("{} per {name}", tier.uplink)));
+        }
+        top = Tier::new(if layout.tiers.is_empty() { "switches" } else { "spines" }, 1);
+    }
+    tiers.push(top);
+    Diagram::new("The job on its cluster (rates each way)", tiers)
+}

@@ -1,0 +1,105 @@
+//! A forecast as a document.
+
+mod charts;
+mod explain;
+mod support;
+
+use crate::model::forecast::Forecast;
+use crate::report::{Document, Section, Table};
+use crate::units::significant;
+use crate::{Algorithm, Bandwidth, Cluster, Prediction, Protocol};
+
+pub(crate) fn document(forecast: &Forecast, cluster: &Cluster) -> Document {
+    let Forecast { collective, ranks, model, .. } = forecast;
+    let facts = forecast.cluster.iter().map(|(label, text)| (label, text));
+    Document::new(format!("{collective} on {ranks} GPUs, {model} model"), conclusion(forecast))
+        .section(Section::new("").facts(facts))
+        .section(points(forecast))
+        .sections(comparison(forecast))
+        .sections(explain::sections(forecast))
+        .sections(charts::sections(forecast, cluster))
+        .assumptions(forced(forecast))
+        .assumptions(&forecast.assumptions)
+}
+
+fn conclusion(forecast: &Forecast) -> String {
+    let by_size = |point: &&Prediction| point.size;
+    let points = || forecast.points.iter();
+    let (Some(smallest), Some(largest)) =
+        (points().min_by_key(by_size), points().max_by_key(by_size))
+    else {
+        return String::new();
+    };
+    let takes = |point: &Prediction| {
+        let interval =
+            interval(point).map(|it| format!(" (90% interval {it})")).unwrap_or_default();
+        format!("{} takes {}{interval}", point.size, point.time)
+    };
+    let headline = format!("{}, at a busbw of {}.", takes(largest), largest.busbw);
+    if smallest.size == largest.size {
+        headline
+    } else {
+        format!("{headline} {}.", takes(smallest))
+    }
+}
+
+fn interval(point: &Prediction) -> Option<String> {
+    Some(format!("{} to {}", point.low?, point.high?))
+}
+
+fn method(algorithm: Algorithm, protocol: Option<Protocol>) -> String {
+    protocol.map_or_else(|| algorithm.to_string(), |protocol| format!("{algorithm}/{protocol}"))
+}
+
+fn gigabytes(rate: Bandwidth) -> String {
+    significant(rate.as_gigabytes_per_second(), 3)
+}
+
+fn points(forecast: &Forecast) -> Section {
+    let runner_up = |point: &Prediction| {
+        let slower = |time| 100.0 * (time / point.time - 1.0);
+        let named = point.runner_up.map(|it| (method(it.algorithm, it.protocol), slower(it.time)));
+        named.map(|(name, percent)| format!("{name} {percent:+.0}%")).unwrap_or_default()
+    };
+    let table = Table::of(&forecast.points)
+        .number("Size", |point| point.size)
+        .number("Time", |point| point.time)
+        .optional("90% interval", interval)
+        .number("algbw", |point| gigabytes(point.algbw))
+        .number("busbw", |point| gigabytes(point.busbw))
+        .text("Algorithm", |point| method(point.algorithm, point.protocol))
+        .text("Runner-up", runner_up)
+        .text("Bottleneck", |point| point.bottleneck);
+    Section::new("By size (bandwidth in GB/s)")
+        .table(table)
+        .bullets(support::sentences(&forecast.points))
+}
+
+/// Each algorithm's predictions, in the order of the points.
+fn by_algorithm(forecast: &Forecast) -> impl Iterator<Item = &[Prediction]> {
+    forecast.comparison.chunks(forecast.points.len())
+}
+
+fn comparison(forecast: &Forecast) -> Option<Section> {
+    by_algorithm(forecast).next()?;
+    let rows: Vec<usize> = (0..forecast.points.len()).collect();
+    let sizes = Table::of(&rows).number("Size", |&row| forecast.points[row].size);
+    let table = by_algorithm(forecast).fold(sizes, |table, column| {
+        table.number(column[0].algorithm, |&row| {
+            let is_chosen = column[row].algorithm == forecast.points[row].algorithm;
+            format!("{}{}", if is_chosen { "* " } else { "" }, column[row].time)
+        })
+    });
+    Some(Section::new("Every algorithm (* is the one expected to run)").table(table))
+}
+
+fn forced(forecast: &Forecast) -> Option<String> {
+    let forced = forecast.forced;
+    let parts = [
+        forced.algorithm.map(|algorithm| format!("the algorithm to {algorithm}")),
+        forced.protocol.map(|protocol| format!("the protocol to {protocol}")),
+        forced.channels.map(|channels| format!("the channels to {channels}")),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| format!("Forced: {}.", parts.join(", ")))
+}
