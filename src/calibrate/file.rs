@@ -62,30 +62,22 @@ struct Run {
     channels: Option<std::num::NonZeroU32>,
     nccl_version: Option<String>,
     #[serde(skip_serializing)]
-    rows: Vec<Cells>,
+    rows: Vec<Spanned<Vec<f64>>>,
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "Vec<f64>")]
-struct Cells(Row);
-
-impl TryFrom<Vec<f64>> for Cells {
-    type Error = Error;
-
-    fn try_from(cells: Vec<f64>) -> Result<Self> {
-        const SANE: std::ops::RangeInclusive<f64> = 1e-6..=2e18;
-        let is_sane = cells.iter().all(|cell| SANE.contains(cell));
-        match cells[..] {
-            [size, time] | [size, time, _] if is_sane && size.fract() == 0.0 => Ok(Self(Row {
-                size: Bytes::new(size as u64),
-                time: Time::from_micros(time),
-                in_place: cells.get(2).copied().map(Time::from_micros),
-            })),
-            _ => Err(Error::new(
-                format!("the row {cells:?} is not a size and one or two times, all above zero"),
-                "mend the row, or calibrate again",
-            )),
-        }
+fn row(cells: &[f64]) -> Result<Row> {
+    const SANE: std::ops::RangeInclusive<f64> = 1e-6..=2e18;
+    let is_sane = cells.iter().all(|cell| SANE.contains(cell));
+    match *cells {
+        [size, time] | [size, time, _] if is_sane && size.fract() == 0.0 => Ok(Row {
+            size: Bytes::new(size as u64),
+            time: Time::from_micros(time),
+            in_place: cells.get(2).copied().map(Time::from_micros),
+        }),
+        _ => Err(Error::new(
+            format!("the row {cells:?} is not a size and one or two times, all above zero"),
+            "mend the row, or calibrate again",
+        )),
     }
 }
 
@@ -101,7 +93,7 @@ impl Contents {
         let hardware: Vec<Cluster> = hardware.collect::<Result<_>>()?;
         let runs = file.runs.into_iter().map(|run| {
             let span = run.span();
-            run.into_inner().measurement(&hardware).map_err(|error| error.at_line(line(span)))
+            run.into_inner().measurement(&hardware, text).map_err(|error| error.at_line(line(span)))
         });
         let runs: Vec<Measurement> = runs.collect::<Result<_>>()?;
         if runs.is_empty() {
@@ -183,7 +175,7 @@ fn run_text(run: &Measurement, known: &mut Vec<Table>) -> String {
 }
 
 impl Run {
-    fn measurement(self, hardware: &[Cluster]) -> Result<Measurement> {
+    fn measurement(self, hardware: &[Cluster], text: &str) -> Result<Measurement> {
         let hardware =
             self.hardware.checked_sub(1).and_then(|at| hardware.get(at)).ok_or_else(|| {
                 let cause = format!("there is no [[hardware]] number {}", self.hardware);
@@ -194,6 +186,9 @@ impl Run {
         if self.rows.is_empty() {
             return Err(Error::new("the run has no rows", "remove it, or calibrate again"));
         }
+        let rows = self.rows.iter().map(|cells| {
+            row(cells.get_ref()).map_err(|it| it.at_line(files::line_at(text, cells.span().start)))
+        });
         let channels = self.channels.map(u32::from);
         Ok(Measurement {
             name: self.name,
@@ -202,7 +197,7 @@ impl Run {
             collective: self.collective,
             forced: Forced { algorithm: self.algorithm, protocol: self.protocol, channels },
             nccl_version: self.nccl_version,
-            rows: self.rows.into_iter().map(|cells| cells.0).collect(),
+            rows: rows.collect::<Result<_>>()?,
         })
     }
 }

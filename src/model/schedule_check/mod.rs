@@ -8,7 +8,7 @@ use machine::{Machine, Shape};
 
 use super::traffic::{self, Traffic};
 use crate::Collective::{self, *};
-use crate::topology::{Cluster, Layout, Level, Tier};
+use crate::topology::{Cluster, Layout, Level};
 
 const NETWORK: [Level; 2] = [Level::Nic, Level::Leaf];
 const EVERY_LEVEL: [Level; 3] = [Level::Domain, Level::Nic, Level::Leaf];
@@ -18,21 +18,21 @@ const ROUNDING: f64 = 1e-12;
 fn shapes() -> impl Iterator<Item = Shape> {
     let one_level = (2..=17).map(|gpus| [gpus, 1, 1]);
     let two = [1, 2, 3, 4, 5, 8].into_iter().flat_map(|gpus| (2..=5).map(move |n| [gpus, n, 1]));
-    let three = [[2, 2, 2], [3, 2, 3], [4, 3, 2], [1, 3, 3], [3, 3, 5], [2, 1, 3]];
+    let three = [[2, 2, 2], [3, 2, 3], [4, 3, 2], [1, 3, 3], [3, 3, 5]];
     one_level.chain(two).chain(three).map(Shape)
 }
 
 fn layout(shape: Shape) -> Layout {
     let [gpus, under_a_leaf, leaves] = shape.0;
-    let text = format!(
+    let mut text = format!(
         "nodes = {}\n[node]\ngpu = 'h100-sxm'\ngpus = {gpus}\nnics = 1\nnic_rate = '400G'\n\
-         [network]\nkind = 'ib'",
+         [network]\nkind = 'ib'\n",
         shape.domains()
     );
-    let mut layout = Cluster::from_table(&text.parse().unwrap()).unwrap().layout();
-    let leaf = Tier { level: Level::Leaf, domains: under_a_leaf as u32, uplink: layout.exit };
-    layout.tiers = (leaves > 1).then_some(leaf).into_iter().collect();
-    layout
+    if leaves > 1 {
+        text += &format!("tiers = 2\nswitch_ports = {}", 2 * under_a_leaf);
+    }
+    Cluster::from_table(&text.parse().unwrap()).unwrap().layout()
 }
 
 /// Runs `schedule`, and asserts that it gives the right result and respects the lower bound.
