@@ -97,7 +97,8 @@ pub(super) fn ranks_allowed(record: &Record, benchmark: Benchmark) -> RangeInclu
             high = 0.0;
         }
     }
-    (low.ceil() as u32).max(1)..=high as u32
+    let high = if low > high { 0 } else { high as u32 };
+    (low.ceil() as u32).max(1)..=high
 }
 
 /// The size in elements and the count column, where the row has both.
@@ -114,6 +115,18 @@ pub(super) fn fault(
     ranks: u32,
     busbw_holds: bool,
 ) -> Option<String> {
+    if let Some((elements, count)) = elements_and_count(record)
+        && busbw_holds
+        && benchmark != Benchmark::AllToAllV
+    {
+        let shards = if benchmark.is_sharded() { f64::from(ranks) } else { 1.0 };
+        if ((elements / shards).floor() - count).abs() > LENIENT * count {
+            return Some(format!(
+                "its size of {} bytes does not fit its count of {count}",
+                record.size
+            ));
+        }
+    }
     let bus_factor = benchmark.bus_factor(ranks);
     record.halves().find_map(|half| {
         let rate = rate(record.size, half)?;

@@ -28,7 +28,8 @@ impl<'a> Table<'a> {
         let mut records: Vec<&Record> = records.iter().collect();
         records.sort_by_key(|record| Reverse(record.size));
         let per_process = draft.settings.gpus_per_process();
-        let launched = draft.processes.and_then(|processes| processes.checked_mul(per_process));
+        let processes = draft.processes.filter(|_| draft.settings.gpus_per_thread.is_some());
+        let launched = processes.and_then(|processes| processes.checked_mul(per_process));
         let listed = listed.filter(|_| !draft.devices.open_ended);
         let stated = [draft.ranks, listed, draft.evidence.ranks, launched];
         Self { draft, records, stated: stated.into_iter().flatten().filter(|&n| n > 0).collect() }
@@ -53,11 +54,13 @@ impl<'a> Table<'a> {
     }
 
     /// What the label cells, the count and the check columns leave open.
-    fn by_labels(&self) -> Vec<Benchmark> {
+    fn by_labels(&self, options: &ReadOptions) -> Vec<Benchmark> {
         use Benchmark::*;
         let largest = self.records[0];
         let Some((elements, count)) = elements_and_count(largest) else {
-            return Benchmark::ALL.to_vec();
+            let is_likely =
+                |it: &Benchmark| it.modelled().is_some() || options.collective == Some(*it);
+            return Benchmark::ALL.iter().copied().filter(is_likely).collect();
         };
         let is_sharded = elements >= 2.0 * count;
         let labels = largest.labels;
@@ -104,7 +107,7 @@ impl<'a> Table<'a> {
         if let Some(named) = self.draft.named {
             return vec![named];
         }
-        let mut left = self.by_labels();
+        let mut left = self.by_labels(options);
         // These look like another collective in their rows, so only a name can bring them in.
         for (usual, rare) in [
             (Benchmark::AllGather, Benchmark::Hypercube),

@@ -14,7 +14,7 @@ use super::{TimeUnit, text};
 use crate::{Error, Result, Time};
 
 /// Whether a file that starts so is JSON, and not a container's log with JSON around each line.
-pub(super) fn is_document(start: &[u8]) -> bool {
+fn is_document(start: &[u8]) -> bool {
     let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
     let opens = match (marks.next(), marks.next()) {
         (Some(b'['), Some(b'{')) => marks.next() == Some(&b'"'),
@@ -27,6 +27,19 @@ pub(super) fn is_document(start: &[u8]) -> bool {
         let is_tagged_text = start.starts_with("[[") && !start.starts_with("[[[");
         !(is_log_record || is_tagged_text || start.lines().take(1).any(text::is_container_record))
     }
+}
+
+/// Where the JSON begins, if the file is a document, perhaps under a comment or a Markdown fence.
+pub(super) fn document_start(start: &[u8]) -> Option<usize> {
+    let has_heading = [&b"```"[..], b"//", b"#"].iter().any(|mark| start.starts_with(mark));
+    let at = if has_heading { memchr::memchr(b'\n', start)? } else { 0 };
+    is_document(&start[at..]).then_some(at)
+}
+
+/// A `-J` file that was printed into a log, without the prefix and the prompt on its line.
+pub(super) fn embedded(line: &str) -> Option<&str> {
+    let start = line.contains("\"nccl_version\"").then(|| line.find("{\"version\":"))??;
+    line.get(start..=line.rfind('}')?)
 }
 
 /// `first_line` is where `text` starts in its file.
@@ -72,7 +85,7 @@ fn mend(text: &str) -> Result<(String, bool)> {
     let (mut in_string, mut escaped) = (false, false);
     let mut rest = text;
     while let Some(c) = rest.chars().next() {
-        let not_a_number = ["-nan", "nan", "NaN", "-inf", "inf"]
+        let not_a_number = ["-nan", "nan", "NaN", "-inf", "inf", "-Infinity", "Infinity"]
             .iter()
             .find(|it| !in_string && rest.starts_with(**it));
         if let Some(word) = not_a_number {
@@ -88,10 +101,11 @@ fn mend(text: &str) -> Result<(String, bool)> {
         }
         let is_trailing = || rest.trim_start().starts_with([']', '}']);
         match c {
-            ',' if open.is_empty() || is_trailing() => continue,
+            ',' | '`' if open.is_empty() => continue,
+            ',' if is_trailing() => continue,
             '"' => in_string = true,
             '{' | '[' => open.push(if c == '{' { '}' } else { ']' }),
-            '}' | ']' => drop(open.pop()),
+            '}' | ']' => _ = open.pop(),
             _ => {}
         }
         JSON_DEPTH.check(open.len())?;
@@ -115,7 +129,8 @@ fn number(value: &Value) -> Option<f64> {
 }
 
 fn whole<T: TryFrom<u64>>(value: &Value) -> Option<T> {
-    value.as_u64().or_else(|| value.as_str()?.trim().parse().ok())?.try_into().ok()
+    let exact = || number(value).filter(|it| *it >= 0.0 && it.fract() == 0.0).map(|it| it as u64);
+    value.as_u64().or_else(exact)?.try_into().ok()
 }
 
 fn flag(value: &Value) -> Option<bool> {
@@ -211,7 +226,10 @@ fn record(result: &Value, line: usize) -> Option<Record> {
     let text = |key: &str| result[key].as_str().map(str::trim);
     let mut halves = ["out_of_place", "in_place"]
         .into_iter()
-        .filter_map(|key| half(&result[key], &result[format!("{key}_per_iter")]));
+        .filter(|key| result[key].as_object().is_some_and(|half| !half.is_empty()))
+        .map(|key| half(&result[key], &result[format!("{key}_per_iter")]))
+        .collect::<Option<Vec<_>>>()?
+        .into_iter();
     Some(Record {
         line,
         size: whole(&result["size"])?,

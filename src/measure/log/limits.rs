@@ -35,7 +35,7 @@ impl Limit {
 
 /// As much of `text` as is kept.
 pub(super) fn clipped(text: &str) -> &str {
-    let text = text.trim();
+    let text = text.trim_ascii();
     if text.len() <= TEXT_CHARS {
         return text;
     }

@@ -76,11 +76,11 @@ pub(super) fn read(path: &Path, options: &ReadOptions) -> Result<Vec<Draft>> {
         let fix = "unpack it, or save it as text or CSV; only gzip is read directly";
         return Err(Error::new(format!("it is {what}"), fix));
     }
-    if json::is_document(&start) {
+    if let Some(at) = json::document_start(&start) {
         let mut bytes = Vec::new();
         stream.take(JSON_BYTES.most + 1).read_to_end(&mut bytes).map_err(unreadable)?;
         JSON_BYTES.check(bytes.len())?;
-        return json::read(&String::from_utf8_lossy(&bytes), 1, options);
+        return json::read(&String::from_utf8_lossy(&bytes[at..]), 1, options);
     }
     text::read(&mut |buffer| stream.read(buffer).map_err(unreadable), options)
 }

@@ -68,12 +68,16 @@ fn role(title: &str) -> Option<Role> {
     exact.or(match () {
         () if is_statistic || name.contains("factor") => None,
         () if name.contains("busbw") || name.contains("busband") => Some(Role::Busbw),
-        () if name.contains("algbw") || name.contains("algobw") => Some(Role::Algbw),
+        () if ["algbw", "algobw", "algorithmb"].iter().any(|it| name.contains(it)) => {
+            Some(Role::Algbw)
+        }
         () if has(&["wrong", "nwrong"]) => Some(Role::Wrong),
         () if has(&["time", "latency", "duration", "elapsed", "lat"]) && !is_clock => {
             Some(Role::Time)
         }
-        () if has(&["size", "sizes", "msgsize", "nbytes"]) && !has(&["batch", "group"]) => {
+        () if has(&["size", "sizes", "msgsize", "nbytes"])
+            && !has(&["batch", "group", "elements", "bits"]) =>
+        {
             Some(Role::Size)
         }
         () if title.contains('/') => None,

@@ -2,6 +2,7 @@
 
 mod cells;
 mod columns;
+mod finder;
 mod number;
 mod records;
 
@@ -9,13 +10,11 @@ use std::collections::BTreeSet;
 
 use cells::{Delimiter, MARKS};
 use columns::{Column, Role, with_role};
+pub(super) use finder::Finder;
 use serde_json::{Map, Value};
 
 use super::limits::clipped;
 use super::{Benchmark, ReadOptions};
-
-/// Titles are shorter than this, so longer lines are not searched for them.
-const LONGEST_TITLE_LINE: usize = 4096;
 
 #[derive(Debug)]
 pub(super) struct Sheet {
@@ -128,105 +127,6 @@ impl Sheet {
             }
         }
     }
-}
-
-/// Looks for sheets among the lines that nccl-tests did not write.
-#[derive(Debug, Default)]
-pub(super) struct Finder {
-    open: Option<Sheet>,
-    /// What the last heading named.
-    mentioned: BTreeSet<Benchmark>,
-    /// The start of a record with a line break inside quotes.
-    unfinished: Option<(usize, String)>,
-    lines: usize,
-}
-
-impl Finder {
-    /// Headings further down a file than this are not searched for a collective's name.
-    const HEADING_LINES: usize = 1000;
-
-    pub(super) fn is_open(&self) -> bool {
-        self.open.is_some()
-    }
-
-    pub(super) fn rows(&self) -> usize {
-        self.open.as_ref().map_or(0, |sheet| sheet.rows.len())
-    }
-
-    /// Whether `text` is for the open sheet, even though it may look like a row of a log.
-    pub(super) fn claims(&self, text: &str) -> bool {
-        self.open.as_ref().is_some_and(|sheet| match sheet.delimiter {
-            Delimiter::Mark(mark) => text.as_bytes().contains(&mark),
-            _ => with_role(&sheet.columns, Role::Type).next().is_some(),
-        })
-    }
-
-    /// Takes a line. Gives the sheet before it, if it begins another.
-    pub(super) fn line(&mut self, text: &str, line: usize, options: &ReadOptions) -> Option<Sheet> {
-        let has_odd_quotes = memchr::memchr_iter(b'"', text.as_bytes()).count() % 2 == 1;
-        match self.unfinished.take() {
-            Some((line, start)) if has_odd_quotes => {
-                self.record(&format!("{start} {text}"), line, options)
-            }
-            // The quote was only a stray one.
-            Some((first, start)) => {
-                self.record(&start, first, options).or(self.record(text, line, options))
-            }
-            None if has_odd_quotes => {
-                self.unfinished = Some((line, text.into()));
-                None
-            }
-            None => self.record(text, line, options),
-        }
-    }
-
-    fn record(&mut self, text: &str, line: usize, options: &ReadOptions) -> Option<Sheet> {
-        self.lines += 1;
-        let titled = may_be_titles(text).then(|| Sheet::find(text, line, options)).flatten();
-        if let Some(mut sheet) = titled {
-            if sheet.mentioned.is_empty() {
-                sheet.mentioned = self.mentioned.clone();
-            }
-            // Titles are repeated on each page of a long table.
-            if self.open.as_ref().is_some_and(|open| open.repeats(&sheet)) {
-                return None;
-            }
-            return self.open.replace(sheet).filter(|sheet| !sheet.rows.is_empty());
-        }
-        if self.lines == 1 {
-            self.open = Sheet::untitled(text, line);
-        }
-        let rows = self.rows();
-        if let Some(sheet) = &mut self.open {
-            sheet.push(text, line);
-        }
-        if rows == self.rows() && self.lines < Self::HEADING_LINES {
-            self.mentioned = Some(collectives_in(text))
-                .filter(|named| !named.is_empty())
-                .unwrap_or(std::mem::take(&mut self.mentioned));
-        }
-        None
-    }
-
-    pub(super) fn close(&mut self) -> Option<Sheet> {
-        if let (Some((line, text)), Some(sheet)) = (self.unfinished.take(), &mut self.open) {
-            sheet.push(&text, line);
-        }
-        self.open.take().filter(|sheet| !sheet.rows.is_empty())
-    }
-}
-
-impl Sheet {
-    /// Whether `next` only repeats these titles above a table whose rows name their own run.
-    fn repeats(&self, next: &Self) -> bool {
-        with_role(&self.columns, Role::Collective).next().is_some()
-            && self.columns.iter().map(|it| &it.title).eq(next.columns.iter().map(|it| &it.title))
-    }
-}
-
-fn may_be_titles(text: &str) -> bool {
-    const WORDS: &[&str] = &["ize", "IZE", "ytes", "YTES", "essage", "ayload"];
-    text.len() < LONGEST_TITLE_LINE && WORDS.iter().any(|word| text.contains(word))
 }
 
 /// The collectives that a heading such as "All-Reduce on two nodes" names.

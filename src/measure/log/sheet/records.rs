@@ -212,7 +212,8 @@ impl<'a> Reading<'a> {
 
     fn is_in_place(&self, cells: &[String]) -> bool {
         let cell = self.cell(cells, Role::InPlace).map(folded);
-        cell.is_some_and(|cell| ["1", "true", "yes", "in", "inplace"].contains(&cell.as_str()))
+        self.whole(cells, Role::InPlace) == Some(1)
+            || cell.is_some_and(|cell| ["true", "yes", "in", "inplace"].contains(&cell.as_str()))
     }
 
     fn job(&self, cells: &[String], base: &Draft) -> Draft {
@@ -242,6 +243,9 @@ impl<'a> Reading<'a> {
         {
             return Err(format!("it has {} cells under {width} titles", cells.len()));
         }
+        if self.is_cut(line, cells) {
+            return Err("it is cut off".into());
+        }
         let size = self.size(cells)?;
         let mut halves = [self.half(cells, 0)?, self.half(cells, 1)?].into_iter().flatten();
         let labels = Labels {
@@ -262,6 +266,14 @@ impl<'a> Reading<'a> {
             in_place: halves.next(),
             ..Record::default()
         })
+    }
+
+    /// The last row lacks cells that matter and that the row above has, so its last number may too.
+    fn is_cut(&self, line: usize, cells: &[String]) -> bool {
+        let rows = &self.sheet.rows;
+        let above = rows.iter().rev().nth(1).map_or(usize::MAX, |(_, above)| above.len());
+        let mut missing = self.sheet.columns.iter().take(above).skip(cells.len());
+        rows.last().is_some_and(|last| last.0 == line) && missing.any(|it| it.role.is_some())
     }
 
     fn size(&self, cells: &[String]) -> std::result::Result<u64, String> {

@@ -71,8 +71,7 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
     let (name, value) = word.split_once('=')?;
     let value = value.trim_matches(['"', '\'', ';']);
     // A second `=` means a list that may go on to other variables.
-    (!value.is_empty() && !value.contains('$') && !value.contains(",") | !value.contains('='))
-        .then_some((name, value))
+    (!value.is_empty() && !value.contains(['$', '='])).then_some((name, value))
 }
 
 fn processes(words: &[&str]) -> Option<u32> {

@@ -77,15 +77,21 @@ impl<'a> Message<'a> {
 /// Splits at the last `:PID:TID `.
 fn origin(before: &str) -> Option<(&str, Option<u32>)> {
     let bytes = before.as_bytes();
-    let number_before = |end: usize| {
-        let digits = bytes[..end].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-        (end - digits).checked_sub(1).filter(|&colon| digits > 0 && bytes[colon] == b':')
-    };
-    (0..bytes.len()).rev().filter(|&at| bytes[at] == b' ').find_map(|space| {
-        let thread = number_before(space)?;
-        let process = number_before(thread)?;
-        Some((&before[..process], before[process + 1..thread].parse().ok()))
-    })
+    // Where the digits being passed end, and whether they are the process id.
+    let (mut end, mut is_pid) = (0, false);
+    // Walks backwards: a space, digits, a colon, digits, a colon.
+    for at in (0..bytes.len()).rev() {
+        match bytes[at] {
+            b' ' => (end, is_pid) = (at, false),
+            b':' if end > at + 1 && is_pid => {
+                return Some((&before[..at], before[at + 1..end].parse().ok()));
+            }
+            b':' if end > at + 1 => (end, is_pid) = (at, true),
+            b'0'..=b'9' => {}
+            _ => end = 0,
+        }
+    }
+    None
 }
 
 fn inform(text: &str, host: &str, evidence: &mut Evidence) {
@@ -176,11 +182,8 @@ fn connect(text: &str, host: &str, evidence: &mut Evidence) {
     };
     // RCCL appends the communicator's address.
     let detail = parts.next().filter(|_| route != Route::SharedMemory).unwrap_or("");
-    let detail = clipped(if detail.contains(" comm ") {
-        detail.split(" comm ").next().unwrap_or("")
-    } else {
-        detail
-    });
+    let comm = detail.contains(" comm ").then(|| detail.find(" comm ")).flatten();
+    let detail = clipped(&detail[..comm.unwrap_or(detail.len())]);
     let nic = parts.next().filter(|_| route != Route::P2p).and_then(leading_number);
     let gpu_direct = parts.any(|part| part.starts_with("GDRDMA"));
     let known = &mut evidence.connections;

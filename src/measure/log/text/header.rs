@@ -1,12 +1,10 @@
 //! The lines around a table. Each is known by its words, so no prefix or lost `#` hides it.
 
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
-
 use crate::measure::log::devices::Device;
 use crate::measure::log::limits::clipped;
 use crate::measure::log::{Benchmark, Failure, Settings, Status, Step};
+
+const FAILURE_MARK: &str = ": Test ";
 
 #[derive(Debug)]
 pub(super) enum Line<'a> {
@@ -101,6 +99,12 @@ fn device(text: &str) -> Option<Line<'_>> {
     Some(Line::Device { rank, device, host, gpu })
 }
 
+/// The line up to the end of the host name, or the process id, of a failure.
+pub(super) fn before_failure(text: &str) -> Option<&str> {
+    let rest = after(text, FAILURE_MARK)?;
+    Some(&text[..text.len() - rest.len() - FAILURE_MARK.len()])
+}
+
 fn failure(text: &str, line: usize) -> Option<Line<'_>> {
     const KINDS: &[(&str, Status)] = &[
         ("Test NCCL failure", Status::Failed),
@@ -125,9 +129,8 @@ fn failure(text: &str, line: usize) -> Option<Line<'_>> {
 
 /// Whether this is a settings line that stops short, as a wrapped one does.
 pub(super) fn is_unfinished_settings(text: &str) -> bool {
-    static START: LazyLock<Finder> = LazyLock::new(|| Finder::new("nThread "));
     let has = |key| number_after::<u64>(text, key).is_some();
-    START.find(text.as_bytes()).is_some()
+    text.contains("nThread ")
         && !has(if text.contains("agg iters") { "graph:" } else { "validation:" })
 }
 
@@ -163,9 +166,10 @@ impl Titles {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let start = text.find("size count type").or_else(|| text.find("bytes N type"))?;
         // Titles that go from the time straight to busbw were edited by hand.
+        let text = &text[start..];
         let is_edited =
             text.contains("time busbw") || text.contains("time time") || text.contains('(');
-        (!is_edited).then(|| Self(clipped(&text[start..]).replace(' ', "")))
+        (!is_edited).then(|| Self(clipped(text).replace(' ', "")))
     }
 
     /// Adds `text` if it is the rest of a wrapped title line.

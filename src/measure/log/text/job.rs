@@ -1,11 +1,11 @@
 //! One job in a text log, from its banner to its footer.
 
 use super::header::{self, Titles};
-use super::row::Pending;
+use super::row::{Layout, Pending};
 use crate::Bytes;
 use crate::measure::log::draft::{Draft, Record};
 use crate::measure::log::limits::FACTS;
-use crate::measure::log::{Failure, NoticeKind, Status, TimeUnit, Variables};
+use crate::measure::log::{Failure, NoticeKind, Settings, Status, TimeUnit, Variables};
 
 /// The parts of a job's output, in the order that they are printed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +31,8 @@ pub(super) struct Job {
     titles: Option<Titles>,
     /// How many times the settings line and the footer came: more than once from separate copies.
     pub headers: usize,
+    /// Likewise the line that names the program.
+    pub starts: usize,
     pub footers: usize,
 }
 
@@ -52,6 +54,17 @@ impl Job {
         self.headers > self.footers.max(1)
     }
 
+    /// Whether it lists more GPUs than one process has, which a lone copy never does.
+    pub(super) fn spans_processes(&self) -> bool {
+        self.draft.devices.len() > self.draft.settings.gpus_per_process() as usize
+    }
+
+    /// Compares only what comes first on the line, and so survives wrapping.
+    pub(super) fn has_settings_of(&self, text: &str) -> bool {
+        let start = |it: &Settings| (it.threads, it.gpus_per_thread, it.min_bytes, it.step);
+        start(&self.draft.settings) == start(&header::settings(text))
+    }
+
     pub(super) fn set_settings(&mut self, text: &str) {
         self.draft.settings = header::settings(text);
     }
@@ -64,15 +77,19 @@ impl Job {
         self.titles.as_mut().is_some_and(|titles| titles.resume(text))
     }
 
-    fn is_checked(&self) -> bool {
-        self.titles.as_ref().is_none_or(Titles::has_check)
+    fn layout(&self, halves: usize) -> Layout {
+        let titles = self.titles.as_ref();
+        let as_before = self.draft.records.last().is_none_or(|it| it.labels.root.is_some());
+        Layout {
+            has_root: titles.map_or(as_before, |titles| titles.has("root")),
+            halves,
+            checked: titles.is_none_or(Titles::has_check),
+        }
     }
 
     /// Stores the pending row if both its halves have come.
     pub(super) fn settle_row(&mut self) {
-        if let Some(record) =
-            self.pending.as_ref().and_then(|row| row.complete(2, self.is_checked()))
-        {
+        if let Some(record) = self.pending.as_ref().and_then(|row| row.complete(self.layout(2))) {
             self.store(record);
         }
     }
@@ -85,7 +102,7 @@ impl Job {
             (None, Some(titles)) => titles.halves() == 1,
             (None, None) => self.draft.ending.failures.is_empty(),
         };
-        match row.complete(1, self.is_checked()).filter(|_| has_one_half) {
+        match row.complete(self.layout(1)).filter(|_| has_one_half) {
             Some(record) => self.store(record),
             None => {
                 let why = format!("the row of {} bytes is incomplete or garbled", row.size());

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2, memchr3};
+use memchr::{memchr, memchr2};
 use serde::Deserialize;
 
 use crate::Result;
@@ -75,8 +75,13 @@ pub(super) fn container_text(line: &str) -> Option<Cow<'_, str>> {
 /// `line` without escape codes, HTML entities, odd spaces and mpirun's tags.
 pub(super) fn cleaned<'a>(line: &'a str, buffer: &'a mut String) -> &'a str {
     let bytes = line.as_bytes();
-    let is_plain = line.is_ascii() && memchr3(ESCAPE, b'&', 0, bytes).is_none();
-    if is_plain && memchr(b'<', bytes).is_none() {
+    // One pass without branches, which the compiler vectorises.
+    let (odd, tags) = bytes.iter().fold((0, 0), |(odd, tags), &byte| {
+        let is_odd = (byte >= 0x80) | (byte == ESCAPE) | (byte == b'&') | (byte == 0);
+        (odd | u8::from(is_odd), tags | u8::from(byte == b'<'))
+    });
+    let is_plain = odd == 0;
+    if is_plain && tags == 0 {
         return line;
     }
     buffer.clear();
@@ -114,12 +119,12 @@ fn plain(line: &str) -> String {
 
 fn skip_escape(chars: &mut std::str::Chars) {
     match chars.next() {
-        Some('[') => drop(chars.find(|c| ('@'..='~').contains(c))),
+        Some('[') => _ = chars.find(|c| ('@'..='~').contains(c)),
         // A window title ends with a bell, or with an escape and a backslash.
         Some(']') if chars.find(|c| matches!(c, '\x07' | '\x1b')) == Some('\x1b') => {
-            drop(chars.next())
+            chars.next();
         }
-        Some('(' | ')') => drop(chars.next()),
+        Some('(' | ')') => _ = chars.next(),
         _ => {}
     }
 }

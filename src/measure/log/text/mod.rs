@@ -7,11 +7,12 @@ mod job;
 mod joiner;
 mod lines;
 mod row;
+mod sections;
 mod splice;
 
 use command::Commands;
 use debug::{Level, Message};
-use header::{Line, Titles};
+use header::Titles;
 use job::{Job, Stage};
 use joiner::Joiner;
 use row::Pending;
@@ -42,7 +43,7 @@ enum Open {
     Nothing,
     Settings(String),
     Titles,
-    /// A device line that a debug message broke into.
+    /// A device line that a debug message or a wrap broke into.
     Device(String),
 }
 
@@ -71,7 +72,7 @@ impl<'a> Reader<'a> {
         if text.trim_ascii().is_empty() {
             return Ok(());
         }
-        if json::is_document(text.as_bytes()) && text.contains("\"results\"") {
+        if let Some(text) = json::embedded(text) {
             self.end_job()?;
             return json::read(text, number, self.options)?
                 .into_iter()
@@ -80,18 +81,21 @@ impl<'a> Reader<'a> {
         let open = std::mem::take(&mut self.open);
         if let Open::Device(start) = &open
             && !text.contains("Rank ")
+            && text.contains(']')
         {
             return self.line(&format!("{start}{text}"), number);
         }
-        if !self.sheets.claims(text) && self.row(text, number)? {
+        if let Some(head) = header::before_failure(text) {
+            // A crash writes its message straight after the part of a row that was printed.
+            self.row(splice::split_host(head, &self.job.draft.devices).0, number)?;
+        } else if !self.sheets.claims(text) && self.row(text, number)? {
             return Ok(());
         }
         let spaced = single_spaced(text);
         if let Some(line) = header::classify(&spaced, number) {
             return self.header(line, &spaced, number);
         }
-        if let Some(titles) = Titles::parse(&spaced).filter(|_| !text.trim().contains(['\t', '|']))
-        {
+        if let Some(titles) = Titles::parse(&spaced).filter(|_| !is_from_a_spreadsheet(text)) {
             self.enter(Stage::Titles, number)?;
             self.job.set_titles(titles);
             self.open = Open::Titles;
@@ -111,6 +115,9 @@ impl<'a> Reader<'a> {
         let (before, host) = splice::split_host(message.head, &self.job.draft.devices);
         if !before.is_empty() && !self.row(before, number)? && before.contains("Rank ") {
             self.open = Open::Device(before.into());
+        }
+        if let Some(row) = &mut self.job.pending {
+            row.interrupted = true;
         }
         // Other ranks may flush their lines after the footer. Their process ids tell them from the next job's.
         let devices = &self.job.draft.devices;
@@ -140,75 +147,8 @@ impl<'a> Reader<'a> {
         Ok(true)
     }
 
-    fn header(&mut self, line: Line, text: &str, number: usize) -> Result<()> {
-        match line {
-            Line::Banner(code) => {
-                self.enter(Stage::Banner, number)?;
-                code.into_iter().for_each(|code| self.job.draft.evidence.add_version_code(code));
-            }
-            Line::Starting(benchmark) => {
-                if self.job.draft.named.is_some_and(|named| Some(named) != benchmark) {
-                    self.end_job()?;
-                }
-                self.enter(Stage::Starting, number)?;
-                self.job.draft.named = benchmark;
-            }
-            Line::Settings => {
-                if self.job.headers > 0 && self.job.draft.settings != header::settings(text) {
-                    self.end_job()?;
-                }
-                self.enter(Stage::Settings, number)?;
-                self.job.headers += 1;
-                self.settings(text.into());
-            }
-            Line::UsingDevices => self.enter(Stage::Devices, number)?,
-            Line::Device { rank, device, host, gpu } => {
-                self.enter(Stage::Devices, number)?;
-                let name = gpu.trim_end_matches("...");
-                let devices = &mut self.job.draft.devices;
-                devices.add(rank, device, host, name)?;
-                devices.open_ended = name != gpu;
-                limits::GPUS.check(self.devices + devices.len())?;
-            }
-            Line::Elision => self.job.draft.devices.open_ended |= self.job.stage == Stage::Devices,
-            Line::Blocking => self.job.draft.settings.blocking = true,
-            Line::MaxBytes(bytes) => self.job.draft.settings.max_bytes = Some(bytes),
-            Line::Version(version) if self.job.stage < Stage::Footer => {
-                self.job.draft.evidence.add_version(version);
-            }
-            Line::Version(_) => {}
-            Line::Verdict(status) => {
-                self.job.footers += 1;
-                self.footer(status);
-            }
-            Line::Average => self.footer(Status::Ok),
-            Line::Concluded(benchmark) => {
-                self.job.draft.named = self.job.draft.named.or(benchmark);
-                self.footer(Status::Ok);
-            }
-            Line::Failure(mut failure, status) => {
-                if let Some(head) = text.split(": Test ").next().filter(|_| failure.pid.is_none()) {
-                    let (_, host) = splice::split_host(head, &self.job.draft.devices);
-                    failure.host = failure.host.map(|_| host.into());
-                }
-                self.mark_start(number);
-                self.job.fail(failure, status);
-            }
-        }
-        Ok(())
-    }
-
-    fn settings(&mut self, text: String) {
-        self.job.set_settings(&text);
-        if header::is_unfinished_settings(&text) && text.len() < limits::FACTS {
-            self.open = Open::Settings(text);
-        }
-    }
-
-    fn footer(&mut self, status: Status) {
-        self.job.close_row();
-        self.job.stage = Stage::Footer;
-        self.job.draft.ending.raise(status);
+    fn close_sheet(&mut self) -> Result<()> {
+        self.sheets.close(self.options).into_iter().try_for_each(|sheet| self.add_sheet(sheet))
     }
 
     /// A line that nccl-tests did not write: a command, a part of a spreadsheet, or noise.
@@ -220,8 +160,12 @@ impl<'a> Reader<'a> {
             let why = "it has no size, count and type that can be read";
             self.job.draft.notices.skip(super::NoticeKind::SkippedRow, number, why);
         }
+        if spaced.contains("Rank ") && spaced.contains(" Pid ") && spaced == limits::clipped(spaced)
+        {
+            self.open = Open::Device(format!("{spaced} "));
+        }
         self.commands.note(spaced);
-        if let Some(sheet) = self.sheets.line(text, number, self.options) {
+        for sheet in self.sheets.line(text, number, self.options) {
             self.add_sheet(sheet)?;
         }
         limits::ROWS.check(self.rows + self.sheets.rows())
@@ -251,11 +195,11 @@ impl<'a> Reader<'a> {
 
     /// Moves on to `stage`. Going back to an earlier one begins a new job, except among copies.
     fn enter(&mut self, stage: Stage, number: usize) -> Result<()> {
-        if let Some(sheet) = self.sheets.close() {
-            self.add_sheet(sheet)?;
-        }
+        self.close_sheet()?;
         let job = &self.job;
-        let is_over = job.stage >= Stage::Rows || !job.draft.ending.failures.is_empty();
+        let is_over = job.stage >= Stage::Rows
+            || !job.draft.ending.failures.is_empty()
+            || (stage <= Stage::Settings && job.spans_processes());
         let is_of_a_copy = job.awaits_copies() && stage >= Stage::Devices;
         if stage < job.stage && is_over && !is_of_a_copy {
             self.end_job()?;
@@ -282,9 +226,7 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(mut self) -> Result<Vec<Draft>> {
-        if let Some(sheet) = self.sheets.close() {
-            self.add_sheet(sheet)?;
-        }
+        self.close_sheet()?;
         // Debug lines after the last footer are that job shutting down.
         let is_teardown =
             self.job.stage == Stage::Nothing && self.job.draft.ending.failures.is_empty();
@@ -293,6 +235,11 @@ impl<'a> Reader<'a> {
         }
         Ok(self.drafts)
     }
+}
+
+/// Titles in cells of their own. Other tabs have only taken the place of spaces.
+fn is_from_a_spreadsheet(titles: &str) -> bool {
+    titles.contains("size\tcount\ttype") && !titles.contains("#\t")
 }
 
 fn single_spaced(text: &str) -> String {

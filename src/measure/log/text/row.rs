@@ -1,12 +1,15 @@
 //! Rows of nccl-tests' table, in every layout, and in pieces where other output broke into them.
 
+use super::splice;
 use crate::Time;
 use crate::measure::log::Iterations;
 use crate::measure::log::benchmark::{REDOPS, data_type, redop};
+use crate::measure::log::devices::Devices;
 use crate::measure::log::draft::{Check, Figure, Half, Labels, Record};
 
 /// A lead, two halves, and the breaks of a narrow terminal.
 const MOST_PIECES: usize = 8;
+const CELLS_IN_A_HALF: usize = 4;
 /// More cells than any layout has.
 const MOST_CELLS: usize = 32;
 /// Bandwidths are printed without decimals only from here up.
@@ -34,6 +37,16 @@ pub(super) fn is_only_cells(text: &str) -> bool {
     if after_type.next().is_some() { after_type.all(is_cell) } else { words(text).all(is_cell) }
 }
 
+/// The columns to expect.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Layout {
+    /// The likelier case. The other is tried too.
+    pub has_root: bool,
+    pub halves: usize,
+    /// Each half ends with `#wrong` or `error`.
+    pub checked: bool,
+}
+
 /// A row whose size, count and type have been read.
 #[derive(Debug)]
 pub(super) struct Pending {
@@ -44,6 +57,8 @@ pub(super) struct Pending {
     pieces: Vec<String>,
     /// What follows the cells, such as rccl-tests' algorithm and protocol.
     tail: String,
+    /// A debug message came after the last piece.
+    pub interrupted: bool,
 }
 
 impl Pending {
@@ -60,7 +75,13 @@ impl Pending {
             let labels = Labels { data_type: Some(data_type), ..Labels::default() };
             let lead = Record { line, size, count: Some(count), labels, ..Record::default() };
             let prefix_words = index - 2;
-            let mut row = Self { lead, prefix_words, pieces: Vec::new(), tail: String::new() };
+            let mut row = Self {
+                lead,
+                prefix_words,
+                pieces: Vec::new(),
+                tail: String::new(),
+                interrupted: false,
+            };
             row.push(after(text, word));
             return Some(row);
         }
@@ -84,8 +105,13 @@ impl Pending {
         };
         let cells = words(text).take_while(|word| is_cell(word)).count();
         let is_all_cells = cells > 0 && cells == words(text).count();
-        let resumes = self.pieces.len() < MOST_PIECES && (is_all_cells || cells >= 4);
+        let is_half =
+            cells >= CELLS_IN_A_HALF && words(text).take(cells).any(|it| it.contains('.'));
+        // After a message the row goes on with a whole half. Less than that is the message, wrapped.
+        let resumes =
+            self.pieces.len() < MOST_PIECES && (is_half || (is_all_cells && !self.interrupted));
         if resumes {
+            self.interrupted = false;
             self.push(text);
         }
         resumes
@@ -98,34 +124,41 @@ impl Pending {
             words(text).enumerate().find(|(index, word)| *index >= MOST_CELLS || !is_cell(word));
         let end =
             other.map_or(text.len(), |(_, word)| text.len() - after(text, word).len() - word.len());
+        // A debug message that was wrapped before its `NCCL INFO` still touches the last cell.
+        let touching = other.filter(|(_, word)| word.matches(':').count() == 2 && !is_cell(word));
+        let end =
+            end + touching.map_or(0, |(_, word)| splice::cell_length(word, &Devices::default()));
         self.pieces.push(text[..end].into());
         self.tail = words(&text[end..]).take(3).collect::<Vec<_>>().join(" ");
     }
 
-    /// The row, if its cells make `halves` whole halves. `checked` is whether it has `#wrong`.
-    pub(super) fn complete(&self, halves: usize, checked: bool) -> Option<Record> {
+    /// The row, if its cells make whole halves as `layout` has them.
+    pub(super) fn complete(&self, layout: Layout) -> Option<Record> {
         // A line break may fall inside a cell or between two, and only one reading has the right shape.
-        let breaks = self.pieces.len() - 1;
-        (0..1u32 << breaks).find_map(|glued| {
-            let mut text = self.pieces[0].clone();
-            for (index, piece) in self.pieces[1..].iter().enumerate() {
-                if glued & (1 << index) == 0 {
-                    text.push(' ');
-                }
-                text.push_str(piece);
-            }
-            let cells: Vec<&str> = words(&text).chain(words(&self.tail)).collect();
-            [true, false].into_iter().find_map(|root| self.parse(&cells, root, halves, checked))
+        let readings = 0..1u32 << (self.pieces.len() - 1);
+        [layout.has_root, !layout.has_root].into_iter().find_map(|has_root| {
+            readings.clone().find_map(|glued| {
+                let text = self.joined(glued);
+                let cells: Vec<&str> = words(&text).chain(words(&self.tail)).collect();
+                self.parse(&cells, Layout { has_root, ..layout })
+            })
         })
     }
 
-    fn parse(
-        &self,
-        mut cells: &[&str],
-        has_root: bool,
-        halves: usize,
-        checked: bool,
-    ) -> Option<Record> {
+    /// The pieces, with a space at each break whose bit is not set in `glued`.
+    fn joined(&self, glued: u32) -> String {
+        let mut text = self.pieces[0].clone();
+        for (index, piece) in self.pieces[1..].iter().enumerate() {
+            if glued & (1 << index) == 0 {
+                text.push(' ');
+            }
+            text.push_str(piece);
+        }
+        text
+    }
+
+    fn parse(&self, mut cells: &[&str], layout: Layout) -> Option<Record> {
+        let Layout { has_root, halves, checked } = layout;
         let mut record = self.lead.clone();
         record.labels.redop = redop(cells.first()?);
         cells = &cells[usize::from(record.labels.redop.is_some())..];

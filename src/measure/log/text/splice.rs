@@ -23,7 +23,7 @@ fn follows_a_cell(before: &str) -> bool {
 }
 
 /// A host from the device list settles it. Otherwise the cell is as long as it can be.
-fn cell_length(word: &str, devices: &Devices) -> usize {
+pub(super) fn cell_length(word: &str, devices: &Devices) -> usize {
     let cuts = (0..word.len().min(LONGEST_CELL)).filter(|&cut| word.is_char_boundary(cut));
     let is_whole_cell = |cell: &str| {
         cell == "N/A"
