@@ -238,7 +238,7 @@ fn runs_that_contradict_each_other_are_named_and_not_averaged() {
     let line = format!("{CALIBRATE} --algo ring {slow} {fast} {again}");
     assert_holds(
         &run(&line, 0).1,
-        &[&format!("fastest: {fast} and {again}"), &format!("Set aside: {slow}"), "--run"],
+        &["fastest: fast.log and again.log", "Set aside: slow.log", "--run"],
     );
     assert_relative_eq!(parameter(&json(&line), "domain.utilisation"), 0.8, max_relative = 1e-3);
     assert_relative_eq!(

@@ -83,6 +83,27 @@ fn the_crossover_between_algorithms_is_where_their_lines_meet() {
     assert!(run(line, 0).0.contains("ring takes over from tree"));
 }
 
+/// Scattered at 3:1, every byte that leaves a node goes up, where a third of the NICs' rate is open.
+#[test]
+fn an_oversubscribed_fabric_shows_packed_beside_scattered() {
+    let line = "predict --model classic --node dgx-h100 --nodes 96 --size 1GB --algo hierarchical \
+                --param domain.alpha=0 --param network.alpha=0";
+    assert_eq!(json(line)["placements"], Value::Null);
+    let thin = format!("{line} --set oversubscription=3");
+    let placements = &json(&thin)["placements"];
+    let number = |value: &Value| value.as_f64().unwrap();
+    let (inside, nics) = (1.75e6 / 450.0, 2e6 / 400.0);
+    let packed = inside + nics * 47.0 / 48.0 + 3.0 * nics / 2.0 / 48.0;
+    let scattered = inside + 3.0 * nics * 95.0 / 96.0;
+    assert_relative_eq!(number(&placements["points"][0]["packed_us"]), packed, max_relative = 1e-6);
+    assert_relative_eq!(
+        number(&placements["points"][0]["scattered_us"]),
+        scattered,
+        max_relative = 1e-6
+    );
+    assert!(run(&thin, 0).0.contains("more than 33% of a leaf's traffic"));
+}
+
 #[test]
 fn it_draws_curves_and_the_topology() {
     let scratch = Scratch::new();

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::Warning;
-use super::file::Contents;
+use super::file::{Contents, KIND};
 use crate::measure::Measurement;
 use crate::measure::dataset::{self, Entry};
-use crate::measure::log::{self, ReadOptions, Run, Selector};
-use crate::topology::{ClusterSpec, gpu_for_device};
+use crate::measure::log::Selector;
+use crate::validate::Sources;
 use crate::{Error, Result, files};
 
 #[derive(Debug, Default)]
@@ -19,29 +19,25 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    /// `hardware` is that of the logs. Datasets and calibrations describe their own.
-    pub(crate) fn read(
-        paths: &[PathBuf],
-        hardware: Option<&ClusterSpec>,
-        options: &ReadOptions,
-    ) -> Result<Self> {
-        let mut inputs = Self { files: paths.to_vec(), ..Self::default() };
-        let mut logs = Vec::new();
-        for path in paths {
-            if !inputs.add_described(path)? {
-                logs.push(path.clone());
+    /// The cluster in `sources` is that of the logs. Other inputs describe their own.
+    pub(crate) fn read(mut sources: Sources) -> Result<Self> {
+        let mut inputs = Self { files: sources.paths.clone(), ..Self::default() };
+        inputs.files.extend(sources.cluster_file.clone());
+        for path in std::mem::take(&mut sources.paths) {
+            if !inputs.add_described(&path)? {
+                sources.paths.push(path);
             }
         }
-        if hardware.is_some() && logs.is_empty() {
-            inputs.warnings.push(Warning::ClusterUnused);
-        }
-        inputs.runs.retain(|run| {
-            options.collective.is_none_or(|it| it.modelled() == Some(run.collective))
-        });
-        if logs.is_empty() {
-            inputs.select(&options.runs)?;
+        let wanted = sources.options.collective;
+        inputs.runs.retain(|run| wanted.is_none_or(|it| it == run.collective.into()));
+        if sources.paths.is_empty() {
+            inputs.warnings.extend(sources.cluster.is_some().then_some(Warning::ClusterUnused));
+            inputs.select(&sources.options.runs)?;
         } else {
-            inputs.add_logs(&logs, hardware.unwrap_or(&ClusterSpec::default()), options)?;
+            let logs = sources.read()?;
+            inputs.runs.extend(logs.runs.into_iter().map(|run| run.measurement));
+            inputs.warnings.extend(logs.warnings.iter().map(|it| Warning::Reading(it.to_string())));
+            inputs.files.extend(logs.files);
         }
         Ok(inputs)
     }
@@ -55,9 +51,8 @@ impl Inputs {
         if dataset::is_dataset(path) {
             self.files.extend(dataset::files_in(path)?);
             dataset::load(path)?.into_iter().for_each(|entry| self.add_entry(entry));
-        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-            let contents = Contents::parse(&files::read_text(path)?);
-            self.runs.extend(contents.map_err(|error| error.in_file(path.display()))?.runs);
+        } else if let Some(text) = calibration_text(path) {
+            self.runs.extend(Contents::parse(&text).map_err(|it| it.in_file(path.display()))?.runs);
         } else {
             return Ok(false);
         }
@@ -93,46 +88,10 @@ impl Inputs {
         self.runs.retain(|run| selectors.is_empty() || wanted.contains(&&run.name));
         Ok(())
     }
+}
 
-    fn add_logs(
-        &mut self,
-        paths: &[PathBuf],
-        spec: &ClusterSpec,
-        options: &ReadOptions,
-    ) -> Result<()> {
-        let logs = log::read(paths, options)?.require_tables()?;
-        self.warnings
-            .extend(logs.notices.iter().map(|notice| Warning::Reading(notice.to_string())));
-        for path in paths.iter().filter(|path| path.is_dir()) {
-            let inside = logs.runs.iter().map(|run| PathBuf::from(&run.file));
-            self.files.extend(inside.filter(|file| file.starts_with(path)));
-        }
-        for run in &logs.runs {
-            if run.collective.modelled().is_some() {
-                self.add_run(run, spec)?;
-            } else {
-                let reason = format!("{} is not modelled.", run.collective);
-                self.warnings.push(Warning::LeftOut { run: run.name.clone(), reason });
-            }
-        }
-        Ok(())
-    }
-
-    fn add_run(&mut self, run: &Run, spec: &ClusterSpec) -> Result<()> {
-        let hardware = match run.nodes {
-            None if spec.names_gpu() => spec.resolve_hardware(),
-            nodes => {
-                let nodes = nodes.unwrap_or(1).max(1);
-                spec.resolve_for_log(run.gpu.as_deref(), nodes, run.ranks.div_ceil(nodes))
-            }
-        };
-        let hardware = hardware.map_err(|error| error.about(&run.name))?;
-        let described = hardware.node.gpu.name.clone();
-        let shown =
-            run.gpu.as_deref().and_then(gpu_for_device).filter(|shown| shown.name != described);
-        let warning = shown.map(|shown| Warning::OtherGpu { shown: shown.name.clone(), described });
-        self.warnings.extend(warning.filter(|warning| !self.warnings.contains(warning)));
-        self.runs.push(run.measurement(&hardware)?);
-        Ok(())
-    }
+fn calibration_text(path: &Path) -> Option<String> {
+    path.extension().filter(|extension| extension.eq_ignore_ascii_case("toml"))?;
+    let text = files::read_text(path).ok()?;
+    (text.parse::<toml::Table>().ok()?.get("kind")?.as_str()? == KIND).then_some(text)
 }

@@ -11,11 +11,6 @@ pub(crate) enum Warning {
     Reading(String),
     /// A cluster was given, and every input describes its own.
     ClusterUnused,
-    /// A log shows another GPU than the cluster has.
-    OtherGpu {
-        shown: String,
-        described: String,
-    },
     LeftOut {
         run: String,
         reason: String,
@@ -78,11 +73,6 @@ impl fmt::Display for Warning {
             Self::ClusterUnused => f.write_str(
                 "these runs describe their own hardware, so the cluster flags were not used",
             ),
-            Self::OtherGpu { shown, described } => write!(
-                f,
-                "a log ran on {shown}, and the cluster has {described}, which the fit goes by. Check \
-                 that they belong together"
-            ),
             Self::LeftOut { run, reason } => write!(f, "{run} was left out: {reason}"),
             Self::Contradiction { fitted, set_aside, ratio } => write!(
                 f,
@@ -116,7 +106,7 @@ impl fmt::Display for Warning {
                  {measured}: NCCL overlaps its phases, runs several rings and reduces in switches. \
                  Do not trust this fit on other shapes; check the cluster's links, or use the \
                  default model",
-                significant(*fitted / *physical, 2)
+                significant(*fitted / *physical, 3)
             ),
             Self::Undetermined { parameters, further_run } => {
                 match &parameters[..] {
@@ -130,8 +120,9 @@ impl fmt::Display for Warning {
             }
             Self::PoorFit { rmspe_percent } => write!(
                 f,
-                "the model misses the very rows it was fitted on by {rmspe_percent:.0}% RMSPE. Check \
-                 that the cluster describes these runs, and that `collcost diagnose` finds them healthy"
+                "the model misses the very rows it was fitted on by {rmspe_percent:.0}% RMSPE, so \
+                 expect no better of its predictions. Check that the cluster describes these runs, \
+                 and that `collcost diagnose` finds them healthy"
             ),
         }
     }

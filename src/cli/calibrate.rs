@@ -10,7 +10,7 @@ use super::output::OutputArgs;
 use crate::calibrate::{Calibration, Inputs, Request};
 use crate::model::Formulas;
 use crate::report::views;
-use crate::validate::Bands;
+use crate::validate::{Bands, Sources};
 use crate::{Result, files};
 
 /// Fit the model to nccl-tests logs, and save it for `predict --calibration`
@@ -59,10 +59,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Outcome> {
-    let hardware = args.cluster.is_given().then(|| args.cluster.spec()).transpose()?;
-    let inputs = Inputs::read(&args.inputs, hardware.as_ref(), &args.logs.options())?;
-    let read = [inputs.files.clone(), args.cluster.inputs(), Vec::from_iter(args.defaults.clone())]
-        .concat();
+    let inputs = Inputs::read(Sources {
+        paths: args.inputs,
+        cluster: args.cluster.is_given().then(|| args.cluster.spec()).transpose()?,
+        cluster_file: args.cluster.inputs().pop(),
+        options: args.logs.options(),
+    })?;
+    let read = [inputs.files.clone(), Vec::from_iter(args.defaults.clone())].concat();
     args.file.iter().try_for_each(|file| files::refuse_overwriting(file, &read))?;
     let kept = [read.clone(), Vec::from_iter(args.file.clone())].concat();
     args.output.check(&kept)?;

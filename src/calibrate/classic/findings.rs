@@ -12,8 +12,8 @@ use crate::model::classic::{Key, hops};
 use crate::topology::Level;
 use crate::{Bandwidth, Model, Result};
 
-/// A usable rate counts as above the datasheet's from this ratio, which rounding cannot reach.
-const ABOVE_PHYSICAL: f64 = 1.001;
+/// A usable rate counts as above the datasheet's from this ratio, which is past timing noise.
+const ABOVE_PHYSICAL: f64 = 1.01;
 
 pub(super) struct Findings<'a> {
     pub problem: Problem<'a>,

@@ -15,9 +15,10 @@ use crate::measure::Measurement;
 const GRID_POINTS: usize = 5;
 /// The fastest formula changes with the parameters, so the error has several valleys.
 const STARTS: usize = 12;
-/// The first simplex's edge, and those of the restarts that free it where it collapsed too soon.
-const SIMPLEX_EDGES: [f64; 3] = [0.15, 0.05, 0.01];
-const MOST_ITERATIONS: u64 = 500;
+/// The simplex's edge and the most iterations, for ranking the valleys.
+const SURVEY: (f64, u64) = (0.15, 150);
+/// The same for the best valley. Each restart frees a simplex that collapsed too soon.
+const POLISH: [(f64, u64); 3] = [(0.1, 400), (0.03, 400), (0.01, 400)];
 const SETTLED_COST: f64 = 1e-13;
 /// An axis this close to an end of its range is on it.
 const SNAP_SHARE: f64 = 1e-6;
@@ -63,15 +64,14 @@ impl Problem<'_> {
         // Points that tie differ only on axes that do not matter there, and lead to one valley.
         grid.dedup_by(|a, b| a.0 == b.0);
         grid.truncate(STARTS);
-        let [first_edge, later_edges @ ..] = SIMPLEX_EDGES;
         let ends: Vec<Vec<f64>> =
-            grid.into_par_iter().map(|(_, angles)| self.refine(angles, first_edge)).collect();
+            grid.into_par_iter().map(|(_, angles)| self.refine(angles, SURVEY)).collect();
         let best = ends.into_iter().min_by(|a, b| self.at(a).cost.total_cmp(&self.at(b).cost));
-        let refine = |angles, edge| self.refine(angles, edge);
-        self.at(&later_edges.into_iter().fold(best.unwrap_or_default(), refine))
+        let refine = |angles, pass| self.refine(angles, pass);
+        self.at(&POLISH.into_iter().fold(best.unwrap_or_default(), refine))
     }
 
-    fn refine(&self, start: Vec<f64>, edge: f64) -> Vec<f64> {
+    fn refine(&self, start: Vec<f64>, (edge, iterations): (f64, u64)) -> Vec<f64> {
         if start.is_empty() {
             return start;
         }
@@ -79,9 +79,7 @@ impl Problem<'_> {
         (0..start.len()).for_each(|axis| simplex[axis + 1][axis] += edge);
         let finished =
             NelderMead::new(simplex).with_sd_tolerance(SETTLED_COST).and_then(|solver| {
-                Executor::new(*self, solver)
-                    .configure(|state| state.max_iters(MOST_ITERATIONS))
-                    .run()
+                Executor::new(*self, solver).configure(|state| state.max_iters(iterations)).run()
             });
         finished.ok().and_then(|result| result.state.get_best_param().cloned()).unwrap_or(start)
     }

@@ -1,11 +1,13 @@
 //! Everything that `predict` has to say about one collective on one cluster.
 
 mod breakdown;
+mod placement;
 mod question;
 
 use serde::Serialize;
 
 pub(crate) use breakdown::Breakdown;
+pub(crate) use placement::Placements;
 pub(crate) use question::{Algorithms, Question, parse_sizes};
 
 use super::{Formulas, Prediction, Predictor, Range};
@@ -35,6 +37,8 @@ pub(crate) struct Forecast {
     pub explanations: Vec<Breakdown>,
     /// Every algorithm at every size, one algorithm after another. Only when comparing.
     pub comparison: Vec<Prediction>,
+    /// Only on an oversubscribed fabric.
+    pub placements: Option<Placements>,
     pub assumptions: Vec<String>,
     pub warnings: Vec<String>,
     /// A curve to draw the points on, without the cost of intervals.
@@ -71,6 +75,7 @@ impl Forecast {
             latency_crossover: question.explain.then(|| predictor.latency_crossover()),
             explanations: explained.map(|&size| Breakdown::new(&predictor, size)).collect(),
             comparison: compared.flat_map(|other| predictions(&other, &sizes)).collect(),
+            placements: Placements::new(model, cluster, question, &sizes)?,
             assumptions: assumptions(model, cluster, collective),
             warnings: predictor.warnings(cluster, &sizes).iter().map(ToString::to_string).collect(),
             outline: outline(&predictor, collective, &sizes),

@@ -25,23 +25,34 @@ fn chart(
     height: fn(Time, Bandwidth) -> f64,
 ) -> LineChart {
     let place = |point: &Prediction| (point.size.as_f64(), height(point.time, point.busbw));
-    let band = forecast.points.iter().filter_map(|point| {
-        let [a, b] =
-            [point.low?, point.high?].map(|time| height(time, point.busbw * (point.time / time)));
-        Some((point.size.as_f64(), a.min(b), a.max(b)))
-    });
-    let name =
-        if band.clone().next().is_some() { "predicted, with 90% interval" } else { "predicted" };
+    let band: Vec<(f64, f64, f64)> = forecast
+        .points
+        .iter()
+        .filter_map(|point| {
+            let [a, b] = [point.low?, point.high?]
+                .map(|time| height(time, point.busbw * (point.time / time)));
+            Some((point.size.as_f64(), a.min(b), a.max(b)))
+        })
+        .collect();
     let outline =
         forecast.outline.iter().map(|&(size, time, busbw)| (size.as_f64(), height(time, busbw)));
+    // A straight line between sizes far apart would show times that nothing predicts.
     let is_sparse = forecast.points.len() < forecast.outline.len();
-    let mark = if forecast.points.len() > 1 { Series::line } else { Series::points };
+    let predicted = if is_sparse {
+        let ends = band.iter().flat_map(|&(size, low, high)| [(size, low), (size, high)]);
+        let ends = (!band.is_empty()).then(|| Series::points("ends of the 90% interval", ends));
+        let asked = Series::points("predicted", forecast.points.iter().map(place));
+        [Series::line("predicted", outline), asked].into_iter().chain(ends).collect()
+    } else {
+        let name = if band.is_empty() { "predicted" } else { "predicted, with 90% interval" };
+        vec![Series::line(name, outline).band(band)]
+    };
+    let mark = if is_sparse { Series::points } else { Series::line };
     let others = by_algorithm(forecast).map(|it| mark(it[0].algorithm, it.iter().map(place)));
     let title = format!("{title} of {} on {} GPUs", forecast.collective, forecast.ranks);
     LineChart::new(title, Axis::bytes("Size"), y)
         .ranges(ranges(forecast))
-        .series(Series::line(name, outline).band(band))
-        .all_series(is_sparse.then(|| Series::points(name, forecast.points.iter().map(place))))
+        .all_series(predicted)
         .all_series(others)
 }
 
@@ -67,10 +78,10 @@ fn topology(cluster: &Cluster) -> Diagram {
         for tier in &layout.tiers {
             let group = if tier.level == Level::Leaf { "leaf group" } else { "pod" };
             let boxes = Tier::new(group, layout.domains.div_ceil(tier.domains).into());
-            let boxes = boxes.note(format!("{} {name}s each", tier.domains));
+            let boxes = boxes.note(format!("up to {} {name}s each", tier.domains));
             tiers.push(boxes.uplink(format!("{} per {name}", tier.uplink)));
         }
-        top = Tier::new(if layout.tiers.is_empty() { "switches" } else { "spines" }, 1);
+        top = Tier::new(if layout.tiers.is_empty() { "switch layer" } else { "spine layer" }, 1);
     }
     tiers.push(top);
     Diagram::new("The job on its cluster (rates each way)", tiers)

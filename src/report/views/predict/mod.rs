@@ -4,10 +4,13 @@ mod charts;
 mod explain;
 mod support;
 
-use crate::model::forecast::Forecast;
+use crate::model::forecast::{Forecast, Placements};
 use crate::report::{Document, Section, Table};
 use crate::units::significant;
 use crate::{Algorithm, Bandwidth, Cluster, Prediction, Protocol};
+
+/// A longer curve is thinned where it is shown a second time.
+const MOST_PLACEMENT_ROWS: usize = 8;
 
 pub(crate) fn document(forecast: &Forecast, cluster: &Cluster) -> Document {
     let Forecast { collective, ranks, model, .. } = forecast;
@@ -15,6 +18,7 @@ pub(crate) fn document(forecast: &Forecast, cluster: &Cluster) -> Document {
     Document::new(format!("{collective} on {ranks} GPUs, {model} model"), conclusion(forecast))
         .section(Section::new("").facts(facts))
         .section(points(forecast))
+        .sections(forecast.placements.as_ref().map(placements))
         .sections(comparison(forecast))
         .sections(explain::sections(forecast))
         .sections(charts::sections(forecast, cluster))
@@ -73,6 +77,22 @@ fn points(forecast: &Forecast) -> Section {
     Section::new("By size (bandwidth in GB/s)")
         .table(table)
         .bullets(support::sentences(&forecast.points))
+}
+
+fn placements(placements: &Placements) -> Section {
+    let points = &placements.points;
+    let table =
+        Table::of(points.iter().rev().step_by(points.len().div_ceil(MOST_PLACEMENT_ROWS)).rev())
+            .number("Size", |point| point.size)
+            .number("Packed", |point| point.packed)
+            .number("Scattered", |point| point.scattered)
+            .number("Ratio", |point| format!("{:.2}×", point.scattered / point.packed));
+    let break_even = format!(
+        "The uplinks set the pace once more than {:.0}% of a leaf's traffic leaves it, and sooner \
+         if flows collide. Every other figure here is for a {} job.",
+        placements.break_even_percent, placements.predicted
+    );
+    Section::new("Placement on this oversubscribed fabric").table(table).bullets([break_even])
 }
 
 /// Each algorithm's predictions, in the order of the points.

@@ -1,0 +1,58 @@
+//! A job packed under the leaves beside the same job scattered, where that matters.
+
+use serde::Serialize;
+
+use super::Question;
+use crate::topology::fabric::Placement;
+use crate::{Bytes, Cluster, Model, Result, Time};
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Placements {
+    /// The one that the rest of the forecast is for.
+    pub predicted: Placement,
+    /// The share of a leaf's traffic that can leave it before its uplinks set the pace.
+    pub break_even_percent: f64,
+    pub points: Vec<PlacedPoint>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct PlacedPoint {
+    #[serde(rename = "size_bytes")]
+    pub size: Bytes,
+    #[serde(rename = "packed_us")]
+    pub packed: Time,
+    #[serde(rename = "scattered_us")]
+    pub scattered: Time,
+}
+
+impl Placements {
+    pub(super) fn new(
+        model: &Model,
+        cluster: &Cluster,
+        question: &Question,
+        sizes: &[Bytes],
+    ) -> Result<Option<Self>> {
+        if !cluster.is_oversubscribed() {
+            return Ok(None);
+        }
+        let predictors = [Placement::Packed, Placement::Scattered].map(|placement| {
+            Some(model.predictor(&cluster.placed(placement)?, question.collective, question.forced))
+        });
+        let ([Some(packed), Some(scattered)], Some(predicted), Some(share)) =
+            (predictors, cluster.placement(), cluster.break_even_share())
+        else {
+            return Ok(None);
+        };
+        let (packed, scattered) = (packed?, scattered?);
+        let point = |&size| PlacedPoint {
+            size,
+            packed: packed.time(size),
+            scattered: scattered.time(size),
+        };
+        Ok(Some(Self {
+            predicted,
+            break_even_percent: 100.0 * share,
+            points: sizes.iter().map(point).collect(),
+        }))
+    }
+}
