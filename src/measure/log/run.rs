@@ -259,3 +259,35 @@ impl Run {
         Ok(job)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::log::{ReadOptions, read};
+    use crate::topology::ClusterSpec;
+
+    fn sample(name: &str) -> Run {
+        let path = format!("tests/fixtures/logs/made-up/{name}").into();
+        read(&[path], &ReadOptions::default()).unwrap().runs.remove(0)
+    }
+
+    #[test]
+    fn a_measurement_has_the_shape_and_switches_of_its_run() {
+        let mut spec = ClusterSpec::default();
+        spec.set("node.preset", "dgx-h100").unwrap();
+        spec.set("nodes", "64").unwrap();
+        let cluster = spec.resolve().unwrap();
+        let shape = |run: &Run| {
+            let job = run.measurement(&cluster).unwrap().cluster;
+            (job.nodes, job.gpus_per_node, job.software.launch, job.software.nvls)
+        };
+        assert_eq!(shape(&sample("22-ansi-crlf.log")), (1, 4, Launch::SingleProcess, true));
+
+        let mut run = sample("28-rows-only.log");
+        Arc::make_mut(&mut run.evidence).variables.add("NCCL_NVLS_ENABLE", "0");
+        assert_eq!(shape(&run), (2, 8, Launch::PerGpu, false));
+
+        run.nodes = Some(3);
+        assert!(run.measurement(&cluster).unwrap_err().cause().contains("evenly"));
+    }
+}
