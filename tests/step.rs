@@ -3,7 +3,7 @@
 mod common;
 
 use approx::assert_relative_eq;
-use common::{Scratch, assert_refused, collcost, json, run};
+use common::{Scratch, assert_refused, collcost, json, made_up_log, run};
 use serde_json::Value;
 
 /// 450 GB/s in a node and eight 50 GB/s NICs, with no latency.
@@ -297,4 +297,32 @@ fn a_pasted_file_reads_from_standard_input() {
         collcost("step - --node dgx-h100 --format json").write_stdin(text).assert().success();
     let step: Value = serde_json::from_slice(&done.get_output().stdout).unwrap();
     assert_eq!(step["collectives"][0]["size_bytes"], 4_000_000_000u64);
+}
+
+#[test]
+fn a_calibration_sets_the_pace_and_its_warnings_are_passed_on() {
+    // Made up: one node whose ring runs at 400 GB/s with 14 µs of latency.
+    let sizes = (10..32).map(|power| 1u64 << power);
+    let rows: Vec<_> = sizes.map(|size| (size, 14.0 + 1.75 * size as f64 / 400e3)).collect();
+    let scratch = Scratch::new();
+    let log =
+        scratch.write("1n.log", made_up_log("all_reduce", "NVIDIA H100 80GB HBM3", 1, 8, &rows));
+    let fitted = scratch.path("fitted.toml");
+    run(&format!("calibrate --node dgx-h100 --model classic --algo ring {log} -o {fitted}"), 0);
+    let job = scratch.write("job.toml", format!("tp = 8\n{}", all_reduce("4GB", "group = 'tp'")));
+    let flags = format!("--node dgx-h100 --calibration {fitted}");
+    let step = json(&format!("step {job} {flags} --nodes 4"));
+    assert_relative_eq!(millis(&step["step_us"]), 17.514, max_relative = 0.005);
+
+    // The data-parallel groups use the network alone, which the calibration never measured.
+    let both = "parameters = 1e9\nlayers = 2\nhidden = 64\ntokens = 64\ntp = 8\ncompute = '1s'";
+    let job = scratch.write("job.toml", both);
+    for command in
+        [format!("step {job} --nodes 4"), format!("sweep --workload {job} --vary nodes=2,4")]
+    {
+        let (_, warnings) = run(&format!("{command} {flags}"), 0);
+        assert!(warnings.contains("no level that the dp groups use"), "{warnings}");
+    }
+    let other_gpu = format!("step {job} --node dgx-a100 --nodes 4 --calibration {fitted}");
+    assert_refused(&other_gpu, &["fits no level"]);
 }

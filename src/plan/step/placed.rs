@@ -1,12 +1,15 @@
 //! A workload placed on a cluster, with each of its collectives priced by a model.
 
+use std::sync::LazyLock;
+
 use super::job::Job;
 use super::schedule::{Flow, Schedule};
 use super::simulate::{Cost, Played, Usage, play};
 use super::workload::Workload;
 use super::{Warning, derive};
+use crate::model::Formulas;
 use crate::topology::{Cluster, Layout};
-use crate::{Collective, Error, Forced, Model, Predictor, Result, Time};
+use crate::{Collective, Forced, Model, Predictor, Result, Time};
 
 const SHORTEST_STEP_MICROS: f64 = 1e-6;
 
@@ -15,8 +18,7 @@ pub(crate) struct Placed<'a> {
     pub(super) job: Job<'a>,
     pub(super) layout: Layout,
     pub(super) schedule: Schedule,
-    /// For each flow, the cluster that its group sees and the predictor on it.
-    pub(super) routes: Vec<(Cluster, Predictor<'a>)>,
+    routes: Vec<Route<'a>>,
     pub(super) costs: Vec<Cost>,
     pub(super) played: Played,
 }
@@ -33,13 +35,12 @@ impl<'a> Placed<'a> {
         let schedule = derive::schedule(&job)?;
         let route = |flow: &Flow| {
             let seen = cluster.of_group(job.degrees.group(flow.team), &layout);
-            let predictor = model.predictor(&seen, flow.collective, forced_on(flow, forced));
-            let about = |error: Error| error.about(format!("{} ({})", flow.name, flow.team));
-            Ok((seen, predictor.map_err(about)?))
+            Route::new(flow, seen, cluster, model, forced)
+                .map_err(|error| error.about(format!("{} ({})", flow.name, flow.team)))
         };
         let routes: Vec<_> = schedule.flows.iter().map(route).collect::<Result<_>>()?;
         let priced = schedule.flows.iter().zip(&routes);
-        let costs: Vec<_> = priced.map(|(flow, (_, predictor))| cost(flow, predictor)).collect();
+        let costs: Vec<_> = priced.map(|(flow, route)| cost(flow, &route.predictor)).collect();
         let played = play(&schedule, &costs);
         if played.time.as_micros() < SHORTEST_STEP_MICROS {
             let cause = "the step has no compute, and no group of two ranks to communicate";
@@ -74,20 +75,61 @@ impl<'a> Placed<'a> {
 
     /// Each flow with its predictor.
     pub(super) fn flows(&self) -> impl Iterator<Item = (&Flow, &Predictor<'a>)> {
-        self.schedule.flows.iter().zip(self.routes.iter().map(|(_, predictor)| predictor))
+        self.schedule.flows.iter().zip(self.routes.iter().map(|route| &route.predictor))
     }
 
     pub(crate) fn warnings(&self) -> Vec<Warning> {
         let mut warnings = Warning::about(self);
-        for (flow, (cluster, predictor)) in self.schedule.flows.iter().zip(&self.routes) {
-            for warning in predictor.warnings(cluster, &[flow.size]).into_iter().map(Warning::Model)
-            {
+        for (flow, route) in self.schedule.flows.iter().zip(&self.routes) {
+            let of_model = route.predictor.warnings(&route.seen, &[flow.size]);
+            let own = route.is_uncalibrated.then_some(Warning::Uncalibrated(flow.team));
+            for warning in of_model.into_iter().map(Warning::Model).chain(own) {
                 if !warnings.contains(&warning) {
                     warnings.push(warning);
                 }
             }
         }
         warnings
+    }
+}
+
+/// The cluster that one flow's group sees, and the predictor on it.
+#[derive(Debug)]
+struct Route<'a> {
+    seen: Cluster,
+    predictor: Predictor<'a>,
+    is_uncalibrated: bool,
+}
+
+impl<'a> Route<'a> {
+    /// A calibration that fits some level of the `whole` job may fit none that this group uses.
+    /// That level then returns to the defaults, as it does in a collective over the whole job.
+    fn new(
+        flow: &Flow,
+        seen: Cluster,
+        whole: &Cluster,
+        model: &'a Model,
+        forced: Forced,
+    ) -> Result<Self> {
+        let with =
+            |model: &'a Model| model.predictor(&seen, flow.collective, forced_on(flow, forced));
+        let (predictor, is_uncalibrated) = match with(model) {
+            Ok(predictor) => (predictor, false),
+            Err(_) => {
+                model.predictor(whole, Collective::AllReduce, Forced::default())?;
+                (with(built_in(model.formulas()))?, true)
+            }
+        };
+        Ok(Self { seen, predictor, is_uncalibrated })
+    }
+}
+
+fn built_in(formulas: Formulas) -> &'static Model {
+    static NCCL: LazyLock<Model> = LazyLock::new(Model::default);
+    static CLASSIC: LazyLock<Model> = LazyLock::new(Model::classic);
+    match formulas {
+        Formulas::Nccl => &NCCL,
+        Formulas::Classic => &CLASSIC,
     }
 }
 

@@ -12,6 +12,8 @@ const NEARLY: f64 = 0.999;
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Warning {
     Model(model::Warning),
+    /// The calibration measured no level that this group uses.
+    Uncalibrated(Team),
     /// Tensor, expert or pipeline traffic cannot be sized.
     NoActivations,
     /// Groups of these kinds straddle the edges of the domains.
@@ -50,6 +52,11 @@ impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Model(warning) => warning.fmt(f),
+            Self::Uncalibrated(team) => write!(
+                f,
+                "the calibration measured no level that the {team} groups use, so they get the \
+                 built-in defaults. Add a run that crosses their level"
+            ),
             Self::NoActivations => f.write_str(
                 "tensor, expert and pipeline traffic is left out, since the workload has no \
                  `hidden`. Add `hidden`, `layers` and `tokens`, unless `compute` includes it",

@@ -20,7 +20,7 @@ use axis::{Grid, Value};
 use design::Design;
 pub(crate) use design::{Detail, Row, Subject};
 use price::Prices;
-pub(crate) use review::Warning;
+pub(crate) use review::{Warning, sample};
 use summary::Skips;
 pub(crate) use summary::Summary;
 use tally::Tally;
@@ -167,7 +167,7 @@ impl<'a> Sweep<'a> {
         // Only the model can tell whether it has a parameter, and a slip should stop the sweep.
         let mut design = self.base.clone();
         for axis in self.grid.axes.iter().filter(|axis| matches!(axis.knob, Knob::Parameter(_))) {
-            for position in review::sample(axis.len, SMALL) {
+            for position in sample(axis.len, SMALL) {
                 design.apply(&self.grid.value(axis, position * axis.stride)?.change)?;
             }
         }

@@ -90,7 +90,7 @@ impl fmt::Display for Warning {
 }
 
 /// Up to `most` numbers below `len`, with both ends, in no rhythm that the grid could share.
-pub(super) fn sample(len: u64, most: u64) -> Vec<u64> {
+pub(crate) fn sample(len: u64, most: u64) -> Vec<u64> {
     const GOLDEN_SECTION: f64 = 0.618_033_988_749_894_9;
     if len <= most {
         return (0..len).collect();

@@ -143,12 +143,14 @@ fn bars(title: String, along: &sweep::Axis, others: &[&sweep::Axis], lines: &[Li
 
 fn prices(result: &Collected) -> LineChart {
     let point = |row: &Row| Some((row.bill?.price, row.time.as_micros()));
-    let all: Vec<_> = thinned(&result.designs, MOST_POINTS).filter_map(point).collect();
+    let drawn = sweep::sample(result.designs.len() as u64, MOST_POINTS as u64);
+    let all: Vec<_> = drawn.iter().filter_map(|&at| point(&result.designs[at as usize])).collect();
+    let name = if all.len() < result.designs.len() { "a sample of the designs" } else { "designs" };
     let price = scaled(Axis::number("Price"), all.iter().map(|it| it.0));
     let time = scaled(Axis::time("Time"), all.iter().map(|it| it.1));
     let summary = &result.summary;
     let chart = LineChart::new("Time against price", price, time)
-        .series(Series::points("designs", all))
+        .series(Series::points(name, all))
         .series(Series::line("Pareto front", summary.pareto.iter().filter_map(point)));
     with_target(chart, result)
 }
