@@ -1,1 +1,46 @@
-//! From runs, and what was expected of them, to findings.
+//! From runs to findings: whether a cluster is healthy, and what made it slower.
+//!
+//! Repeats are pooled into a [`series::Series`], which [`examine`] holds against earlier logs or its
+//! peers, against the model, and against a floor. [`faults`] and [`tail`] need no yardstick.
+
+mod causes;
+mod compare;
+mod diagnosis;
+mod examine;
+mod expectation;
+mod facts;
+mod fallback;
+mod faults;
+mod finding;
+mod fleet;
+mod limits;
+mod missing;
+mod regression;
+mod request;
+mod series;
+mod shape;
+mod spread;
+mod tail;
+mod warning;
+
+pub(crate) use diagnosis::{Diagnosis, Examined, SizeRow, Verdict};
+pub(crate) use expectation::{BandRow, Standing};
+pub(crate) use finding::{Basis, Finding, Kind};
+pub(crate) use limits::{Floor, Tolerance, Tolerances};
+pub(crate) use request::Request;
+
+/// The first few of `items`, and how many more there are.
+pub(crate) fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+    const NAMED: usize = 4;
+    let mut items = items.into_iter();
+    let named: Vec<_> = items.by_ref().take(NAMED).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
+/// Such as `1 MiB to 8 MiB`.
+fn size_range(first: crate::Bytes, last: crate::Bytes) -> String {
+    if first == last { first.to_string() } else { format!("{first} to {last}") }
+}

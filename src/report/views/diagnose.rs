@@ -1,1 +1,140 @@
-//! What `collcost diagnose` shows.
+//! A diagnosis as a document: the verdict, each finding, and the figures behind them.
+
+mod runs;
+
+use std::collections::BTreeSet;
+
+use crate::diagnose::{Basis, Diagnosis, Examined, Finding, Verdict, some_of};
+use crate::report::{Check, Document, Section, Table};
+use crate::units::significant;
+
+/// The terminal gives this many findings in full, and a line to each of the next.
+const FINDINGS_IN_FULL: usize = 3;
+const FINDINGS_LISTED: usize = 20;
+
+pub(crate) fn document(diagnosis: &Diagnosis) -> Document {
+    let Diagnosis { findings, runs, .. } = diagnosis;
+    let in_full = findings.iter().enumerate().map(|(place, it)| match finding(place + 1, it) {
+        section if place < FINDINGS_IN_FULL => section,
+        section => section.detail(),
+    });
+    Document::new("Diagnosis", conclusion(diagnosis))
+        .section(suspects(diagnosis))
+        .sections(in_full)
+        .section(further(findings.get(FINDINGS_IN_FULL..).unwrap_or_default()))
+        .sections(runs::sections(runs))
+        .assumptions(assumptions(diagnosis))
+        .checks(checks(diagnosis))
+}
+
+fn conclusion(diagnosis: &Diagnosis) -> String {
+    let Diagnosis { findings, runs, suspects, .. } = diagnosis;
+    let having = |verdict| runs.iter().filter(|run| run.verdict == verdict).count();
+    let Some(first) = findings.first() else {
+        return match having(Verdict::Unjudged) {
+            0 => format!("Healthy: no fault or regression against {}.", yardsticks(runs)),
+            count => format!(
+                "No wrong results, hangs, tails or fallbacks show, but the speed{} was NOT judged; \
+                 the warnings say why.",
+                if runs.len() > 1 {
+                    format!(" of {count} of {} runs", runs.len())
+                } else {
+                    String::new()
+                }
+            ),
+        };
+    };
+    let mut text = "FAILED".to_owned();
+    if findings.len() > 1 {
+        text += &format!(" with {} findings", findings.len());
+    }
+    if runs.len() > 1 {
+        text += &format!("; {} of {} runs are healthy", having(Verdict::Healthy), runs.len());
+    }
+    if !suspects.is_empty() {
+        text += &format!(". Look first at {}", some_of(suspects.iter().map(|it| &it.host)));
+    }
+    format!("{text}. {}: {}.", first.run, first.summary)
+}
+
+fn yardsticks(runs: &[Examined]) -> String {
+    let bases: BTreeSet<_> = runs.iter().flat_map(|run| &run.judged_against).collect();
+    let words = |basis: &Basis| match basis {
+        Basis::Log => "the log",
+        Basis::Reference => "the reference",
+        Basis::Peers => "like runs",
+        Basis::Expectation => "a healthy cluster of this kind",
+        Basis::Floor => "the floor",
+    };
+    Vec::from_iter(bases.into_iter().map(words)).join(" or ")
+}
+
+fn suspects(diagnosis: &Diagnosis) -> Section {
+    let table = Table::of(&diagnosis.suspects)
+        .text("Host", |it| &it.host)
+        .number("Bad runs", |it| it.bad_runs)
+        .number("Its runs", |it| it.runs);
+    Section::new("Hosts common to the bad runs").table(table)
+}
+
+fn finding(number: usize, finding: &Finding) -> Section {
+    let causes = finding.causes.iter().map(|it| {
+        format!("{} (fits within {}%)", it.cause, significant(it.misfit_percent.max(1.0).ceil(), 2))
+    });
+    let causes = Vec::from_iter(causes).join("; ");
+    let facts = [
+        ("Likely causes", causes),
+        ("Layer", finding.layer.to_string()),
+        ("Hosts", some_of(&finding.hosts)),
+        ("Next", finding.next_experiment.clone()),
+    ];
+    Section::new(format!("{number}. {}: {}", finding.kind, finding.run))
+        .paragraph(sentence(&finding.summary))
+        .bullets(&finding.evidence)
+        .facts(facts.into_iter().filter(|(_, value)| !value.is_empty()))
+        .facts((1..).zip(&finding.checklist).map(|(step, what)| (format!("Check {step}"), what)))
+}
+
+fn sentence(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+fn further(findings: &[Finding]) -> Section {
+    let table = Table::of(findings.iter().take(FINDINGS_LISTED))
+        .text("Kind", |it| it.kind)
+        .text("Run", |it| &it.run)
+        .text("Hosts", |it| some_of(&it.hosts))
+        .text("Finding", |it| &it.summary);
+    let more = findings.len().saturating_sub(FINDINGS_LISTED);
+    let rest = (more > 0).then(|| format!("And {more} more, which `--format json` lists."));
+    Section::new("Further findings").table(table).paragraph(rest.unwrap_or_default())
+}
+
+fn assumptions(diagnosis: &Diagnosis) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let hardware = diagnosis.runs.iter().flat_map(|run| &run.hardware);
+    hardware.filter(|&line| seen.insert(line)).chain(&diagnosis.assumptions).cloned().collect()
+}
+
+/// A failed case for each finding, and a case for each run without one.
+fn checks(diagnosis: &Diagnosis) -> Vec<Check> {
+    let failed = diagnosis.findings.iter().map(|it| {
+        let suite = it.collective.map_or("logs", |collective| collective.name());
+        let message = format!(
+            "{} {} Next: {}",
+            sentence(&it.summary),
+            it.evidence.join(" "),
+            it.next_experiment
+        );
+        Check::failed(suite, format!("{}: {} ({})", it.run, it.kind, it.basis), message)
+    });
+    let others = diagnosis.runs.iter().filter_map(|run| match run.verdict {
+        Verdict::Healthy => Some(Check::passed(run.collective, &run.name)),
+        Verdict::Unjudged => {
+            Some(Check::skipped(run.collective, &run.name, "its speed was not judged"))
+        }
+        Verdict::Faulty => None,
+    });
+    failed.chain(others).collect()
+}

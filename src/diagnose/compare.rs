@@ -1,0 +1,112 @@
+//! Two curves, size by size: which sizes are slower, and what shape the slowdown has.
+
+use std::ops::Range;
+
+use super::series::Curve;
+use super::spread::{Spread, median};
+use super::{Kind, Tolerances};
+use crate::{Bytes, Time};
+
+/// With this many rows, one slow size is no accident.
+const CONVINCING_ROWS: usize = 3;
+/// A size this many times its neighbour's cannot be checked by that neighbour.
+const FAR_NEIGHBOUR: f64 = 8.0;
+/// Single rows in the middle of a sweep are the noisiest, and must be this many tolerances over.
+const MIDDLE_TOLERANCES: f64 = 2.0;
+/// Sizes that take up to this many times the shortest time are bound by latency.
+const LATENCY_FLOOR: f64 = 2.0;
+/// Added times within this factor count as the same.
+const SAME_DELAY: f64 = 2.5;
+
+/// One size that both curves have.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Cell {
+    pub size: Bytes,
+    pub now: Spread,
+    pub before: Spread,
+    tolerance: f64,
+}
+
+impl Cell {
+    pub(super) fn ratio(&self) -> f64 {
+        self.now.median / self.before.median
+    }
+
+    /// The ratio, unless either side is too noisy for one.
+    pub(super) fn exact_ratio(&self) -> Option<f64> {
+        (!self.now.is_noisy() && !self.before.is_noisy()).then(|| self.ratio())
+    }
+
+    pub(super) fn added(&self) -> Time {
+        self.now.median - self.before.median
+    }
+
+    /// The median is over the tolerance, and the middle halves of the repeats do not overlap.
+    pub(super) fn is_slow(&self) -> bool {
+        self.exceeds(1.0) && self.now.quartiles.0 > self.before.quartiles.1
+    }
+
+    fn exceeds(&self, tolerances: f64) -> bool {
+        self.ratio() > 1.0 + tolerances * self.tolerance
+    }
+}
+
+pub(super) fn cells(now: &Curve, before: &Curve, tolerances: &Tolerances) -> Vec<Cell> {
+    let cell = |(&size, &now)| {
+        Some(Cell { size, now, before: *before.get(&size)?, tolerance: tolerances.at(size) })
+    };
+    now.iter().filter_map(cell).collect()
+}
+
+/// The stretches of slow sizes that something confirms, and the sizes that are only spikes.
+/// `is_explained` says where the log shows a change that would make a size slower.
+pub(super) fn stretches(
+    cells: &[Cell],
+    is_explained: impl Fn(Bytes) -> bool,
+) -> (Vec<Range<usize>>, Vec<Bytes>) {
+    let (mut confirmed, mut spikes, mut start) = (Vec::new(), Vec::new(), 0);
+    for chunk in cells.chunk_by(|a, b| a.is_slow() == b.is_slow()) {
+        let stretch = start..start + chunk.len();
+        start = stretch.end;
+        if !chunk[0].is_slow() {
+            continue;
+        }
+        let is_sure = |cell: &Cell| cell.now.rows >= CONVINCING_ROWS || is_explained(cell.size);
+        if chunk.iter().any(is_sure) || neighbours_confirm(cells, &stretch) {
+            confirmed.push(stretch);
+        } else {
+            spikes.extend(chunk.iter().map(|cell| cell.size));
+        }
+    }
+    (confirmed, spikes)
+}
+
+fn neighbours_confirm(cells: &[Cell], stretch: &Range<usize>) -> bool {
+    let is_at_top = stretch.end == cells.len();
+    match &cells[stretch.clone()] {
+        [lone] => {
+            let is_far = |below: &Cell| lone.size.as_f64() >= FAR_NEIGHBOUR * below.size.as_f64();
+            is_at_top && cells[..stretch.start].last().is_none_or(is_far)
+        }
+        _ if is_at_top || stretch.start == 0 => true,
+        middle => middle.windows(2).any(|pair| pair.iter().all(|it| it.exceeds(MIDDLE_TOLERANCES))),
+    }
+}
+
+/// `latency`, `bandwidth` or `step`, from the times alone.
+pub(super) fn fingerprint(cells: &[Cell], stretch: &Range<usize>, limits: &Tolerances) -> Kind {
+    let (first, last) = (&cells[stretch.start], &cells[stretch.end - 1]);
+    let shortest = cells.iter().map(|cell| cell.before.median).fold(first.before.median, Time::min);
+    let is_on_floor = |cell: &Cell| cell.before.median <= shortest * LATENCY_FLOOR;
+    let on_floor = cells.iter().filter(|cell| is_on_floor(cell));
+    let delay = Time::from_micros(median(on_floor.map(|it| it.added().as_micros())).unwrap_or(0.0));
+    let is_delayed = delay > shortest * (first.tolerance / 2.0);
+    let is_same_delay = is_delayed && last.added() <= delay * SAME_DELAY;
+    if stretch.end < cells.len() {
+        let raises_floor = is_delayed && is_on_floor(first) && limits.is_small(first.size);
+        return if is_same_delay || raises_floor { Kind::Latency } else { Kind::Step };
+    }
+    // Over a narrow range of large sizes, a constant delay and a lower rate look alike.
+    let can_tell = limits.is_small(last.size) || last.before.median > shortest * SAME_DELAY.powi(2);
+    if is_same_delay && can_tell { Kind::Latency } else { Kind::Bandwidth }
+}

@@ -1,0 +1,88 @@
+//! The result of `diagnose`.
+
+use serde::Serialize;
+
+use super::facts::Change;
+use super::fleet::Suspect;
+use super::{BandRow, Basis, Finding};
+use crate::collective::named_enum;
+use crate::measure::log::Benchmark;
+use crate::{Bandwidth, Bytes, Time};
+
+named_enum! {
+    /// A later variant outranks an earlier one.
+    pub(crate) enum Verdict as "verdict" {
+        Healthy = "healthy",
+        /// Nothing is wrong in the log, but there was no yardstick for its speed.
+        Unjudged = "unjudged",
+        Faulty = "faulty",
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Diagnosis {
+    pub verdict: Verdict,
+    /// The most important first.
+    pub findings: Vec<Finding>,
+    pub suspects: Vec<Suspect>,
+    pub runs: Vec<Examined>,
+    pub assumptions: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// A run with its repeats, and what it was held against.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Examined {
+    pub name: String,
+    /// The runs that were pooled, this one first.
+    pub repeats: Vec<String>,
+    /// The logs that gave evidence and no times.
+    pub debug_logs: Vec<String>,
+    pub collective: Benchmark,
+    pub ranks: u32,
+    pub nodes: Option<u32>,
+    pub hosts: Vec<String>,
+    pub verdict: Verdict,
+    pub judged_against: Vec<Basis>,
+    #[serde(rename = "peak_busbw_gb_s")]
+    pub peak_busbw: Bandwidth,
+    /// The runs of the reference or the peers, in words.
+    pub reference: Option<String>,
+    pub changes: Vec<Change>,
+    /// The hardware that the model was asked about, in words.
+    pub hardware: Vec<String>,
+    pub bands: Vec<BandRow>,
+    pub sizes: Vec<SizeRow>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct SizeRow {
+    #[serde(rename = "size_bytes")]
+    pub size: Bytes,
+    pub rows: usize,
+    #[serde(rename = "median_us")]
+    pub median: Time,
+    #[serde(rename = "p95_us")]
+    pub p95: Option<Time>,
+    /// Only from per-iteration columns.
+    #[serde(rename = "p99_us")]
+    pub p99: Option<Time>,
+    pub cv_percent: Option<f64>,
+    #[serde(rename = "reference_median_us")]
+    pub reference_median: Option<Time>,
+    #[serde(rename = "reference_p95_us")]
+    pub reference_p95: Option<Time>,
+    pub reference_cv_percent: Option<f64>,
+    /// The median over the reference's. `None` too where either is noisy.
+    pub slowdown: Option<f64>,
+    /// Slower than the reference, and confirmed.
+    pub slow: bool,
+    /// Slower than the reference, with nothing to confirm it.
+    pub spike: bool,
+    #[serde(rename = "expected_us")]
+    pub expected: Option<Time>,
+    #[serde(rename = "low_us")]
+    pub low: Option<Time>,
+    #[serde(rename = "high_us")]
+    pub high: Option<Time>,
+}

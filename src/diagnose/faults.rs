@@ -1,0 +1,157 @@
+//! Wrong results, and jobs that stopped.
+
+use std::collections::BTreeSet;
+
+use super::facts::Facts;
+use super::finding::{Basis, Finding, Kind, Layer};
+use super::series::is_debug_output;
+use super::some_of;
+use crate::Bytes;
+use crate::measure::log::{Attempt, Benchmark, Ending, Evidence, Logs, Run, Status, Step};
+
+const CHECKLIST: [&str; 5] = [
+    "which rank is stuck: take every rank's stack, and find the one that differs",
+    "the state of its links: `ibstat`, `nvidia-smi nvlink -s`, and Xid errors in `dmesg`",
+    "the PFC and ECN counters of its NICs and their switch ports",
+    "the transport that NCCL chose, with NCCL_DEBUG=INFO",
+    "the MTU and the driver versions, which must agree across nodes",
+];
+/// Words in an `NCCL WARN` line that tell of a broken job.
+const GRAVE_WORDS: [&str; 6] = ["fail", "error", "timeout", "timed out", "refused", "closed"];
+const LINES_QUOTED: usize = 4;
+
+/// `lent` names the debug logs that belong to a timed run.
+pub(super) fn all(logs: &Logs, lent: &BTreeSet<&str>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    // The runs under one header share its ending.
+    for job in logs.runs.chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line)) {
+        let last = &job[job.len() - 1];
+        let count = findings.len();
+        findings.extend(job.iter().filter_map(wrong_rows));
+        if findings.len() == count && last.ending.status == Status::WrongResults {
+            findings.push(wrong_footer().about(&last.name, Some(last.collective)));
+        }
+        findings.extend(stopped_run(last));
+    }
+    let attempts = logs.attempts.iter().filter(|it| !lent.contains(it.name.as_str()));
+    findings.extend(attempts.filter_map(|it| Some(attempt(it)?.about(&it.name, it.collective))));
+    findings
+}
+
+fn wrong(summary: String, evidence: String) -> Finding {
+    let next = "Trust none of its times. Rerun on each node alone with `-c 1`, then with \
+                NCCL_PROTO=Simple, and look for ECC and Xid errors with `nvidia-smi -q` and `dmesg`.";
+    let finding = Finding::new(Kind::WrongResults, Basis::Log, Layer::Hardware, summary, next);
+    Finding { evidence: vec![evidence], ..finding }
+}
+
+fn wrong_footer() -> Finding {
+    wrong("the results are wrong".into(), "The footer's check says FAILED.".into())
+}
+
+fn wrong_rows(run: &Run) -> Option<Finding> {
+    let rows = || run.points.iter().filter(|point| point.wrong.is_some_and(|count| count > 0));
+    let first = rows().next()?;
+    let sizes: BTreeSet<_> = rows().map(|point| point.size).collect();
+    let evidence = format!(
+        "{} of {} rows fail the check; the first is on line {}.",
+        rows().count(),
+        run.points.len(),
+        first.line
+    );
+    let finding = wrong(format!("the results are wrong at {}", some_of(sizes)), evidence);
+    Some(Finding { size: Some(first.size), ..finding.about(&run.name, Some(run.collective)) })
+}
+
+fn stopped_run(run: &Run) -> Option<Finding> {
+    let last = run.points.last()?.size;
+    let has_stopped = match run.ending.status {
+        Status::Failed | Status::TimedOut => true,
+        // A sweep that reached its last size has only lost its footer.
+        Status::CutOff => run.ending.stopped_at.is_some() || had_sizes_left(run, last),
+        Status::Unknown | Status::Ok | Status::WrongResults => false,
+    };
+    let when = run.ending.stopped_at.map_or(format!("after {last}"), |size| format!("at {size}"));
+    has_stopped.then(|| {
+        let finding = hang(&when, &run.ending, &run.evidence, &run.hosts);
+        let size = run.ending.stopped_at.or(Some(last));
+        Finding { size, ..finding.about(&run.name, Some(run.collective)) }
+    })
+}
+
+fn had_sizes_left(run: &Run, last: Bytes) -> bool {
+    let next = match run.settings.step {
+        Some(Step::Factor(factor)) => last.get().saturating_mul(factor),
+        Some(Step::Bytes(bytes)) => last.get().saturating_add(bytes),
+        None => return false,
+    };
+    next > last.get() && run.settings.max_bytes.is_some_and(|most| next <= most)
+}
+
+fn attempt(attempt: &Attempt) -> Option<Finding> {
+    let Attempt { ending, evidence, hosts, .. } = attempt;
+    if ending.status == Status::WrongResults {
+        return Some(wrong_footer());
+    }
+    let is_quiet = is_debug_output(attempt) && grave_warnings(evidence).next().is_none();
+    (!is_quiet).then(|| hang("before its first row", ending, evidence, hosts))
+}
+
+fn grave_warnings(evidence: &Evidence) -> impl Iterator<Item = &crate::measure::log::DebugWarning> {
+    evidence.warnings.iter().filter(|warning| {
+        let message = warning.message.to_lowercase();
+        GRAVE_WORDS.iter().any(|word| message.contains(word))
+    })
+}
+
+fn hang(when: &str, ending: &Ending, debug: &Evidence, hosts: &[String]) -> Finding {
+    let what = match ending.status {
+        Status::TimedOut => format!("the job timed out {when}"),
+        Status::Failed => format!("the job failed {when}"),
+        _ => format!("the log stops {when}: the job hung or was killed, or the file is cut short"),
+    };
+    let (suspects, why) = suspects(ending, debug, hosts);
+    let rank = ending.failures.iter().find(|it| it.host.as_ref() == suspects.first());
+    let rank = rank.and_then(|failure| failure.rank);
+    let who = some_of(&suspects) + &rank.map(|rank| format!(" (rank {rank})")).unwrap_or_default();
+    let (summary, next) = if suspects.is_empty() {
+        let next = "Rerun with NCCL_DEBUG=INFO, and halve the set of nodes until it passes.";
+        (what, next.to_owned())
+    } else {
+        let next = format!("Rerun the smallest size on {who} alone, then with one good node.");
+        (format!("{what}; the log points to {who}"), next)
+    };
+    let quote = |line, host: &str, message| format!("Line {line}, {host}: {message}");
+    let warnings = grave_warnings(debug).map(|it| quote(it.line, &it.host, &it.message));
+    let failures = ending.failures.iter();
+    let failures =
+        failures.map(|it| quote(it.line, it.host.as_deref().unwrap_or("?"), &it.message));
+    let mut facts = Facts::default();
+    facts.add_evidence(debug, Benchmark::AllReduce);
+    let quoted = warnings.take(LINES_QUOTED).chain(failures.take(LINES_QUOTED));
+    let evidence = std::iter::once(why.into()).chain(quoted).chain(facts.describe()).collect();
+    let finding = Finding::new(Kind::Hang, Basis::Log, Layer::Transport, summary, &next);
+    let is_cuda =
+        |message: &str| message.contains("CUDA failure") || message.contains("HIP failure");
+    let on_gpu = ending.failures.first().is_some_and(|it| is_cuda(&it.message));
+    let layer = if on_gpu { Layer::Hardware } else { finding.layer };
+    Finding { hosts: suspects, rank, evidence, layer, checklist: CHECKLIST.into(), ..finding }
+}
+
+/// The hosts that the log points to, and why.
+fn suspects(ending: &Ending, debug: &Evidence, hosts: &[String]) -> (Vec<String>, &'static str) {
+    let failed: BTreeSet<_> = ending.failures.iter().filter_map(|it| it.host.as_ref()).collect();
+    let silent: Vec<_> = hosts.iter().filter(|host| !failed.contains(host)).cloned().collect();
+    // Those that wait for a stuck rank are the ones that complain.
+    if failed.len() > 1 && !silent.is_empty() && silent.len() < failed.len() {
+        return (silent, "Every other host reported a failure, so they may be waiting for it.");
+    }
+    let warned = grave_warnings(debug).map(|it| &it.host).filter(|host| !host.is_empty());
+    let mut warned = warned.filter(|host| failed.is_empty() || failed.contains(host));
+    match warned.next().or(ending.failures.iter().find_map(|it| it.host.as_ref())) {
+        Some(host) => {
+            (vec![host.clone()], "That host complained first; the fault may be in its peer.")
+        }
+        None => (Vec::new(), "No line names a host or a rank."),
+    }
+}

@@ -1,0 +1,152 @@
+//! One thing that is wrong with a run.
+
+use serde::Serialize;
+
+use super::causes::Cause;
+use super::series::Series;
+use crate::collective::named_enum;
+use crate::measure::log::Benchmark;
+use crate::{Bytes, Time};
+
+named_enum! {
+    /// The most important first.
+    pub(crate) enum Kind as "kind" {
+        WrongResults = "wrong-results",
+        Hang = "hang",
+        Fallback = "fallback",
+        Bandwidth = "bandwidth",
+        Latency = "latency",
+        Step = "step",
+        Tail = "tail",
+        Missing = "missing",
+    }
+}
+
+named_enum! {
+    /// What a run was held against.
+    pub(crate) enum Basis as "basis" {
+        /// The run's own log.
+        Log = "log",
+        Reference = "reference",
+        Peers = "peers",
+        Expectation = "expectation",
+        Floor = "floor",
+    }
+}
+
+named_enum! {
+    /// Where to look.
+    pub(crate) enum Layer as "layer" {
+        Hardware = "hardware or driver",
+        Job = "job setup",
+        Transport = "transport",
+        Channels = "channel count",
+        Tuner = "tuner or NCCL version",
+        GpuLinks = "links between GPUs",
+        Network = "network",
+        Host = "launch or host",
+        Scheduling = "CPU scheduling",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Finding {
+    pub kind: Kind,
+    /// The run's name; of repeats, the first. For a run that is absent, the reference's.
+    pub run: String,
+    pub collective: Option<Benchmark>,
+    pub basis: Basis,
+    pub summary: String,
+    /// The size at which it shows best.
+    #[serde(rename = "size_bytes")]
+    pub size: Option<Bytes>,
+    /// The time over the yardstick's. `None` where the repeats are too noisy for a figure.
+    pub slowdown: Option<f64>,
+    /// The share of the yardstick's bandwidth that is left.
+    pub kept_percent: Option<f64>,
+    #[serde(rename = "added_us")]
+    pub added: Option<Time>,
+    /// The hosts that the logs point to.
+    pub hosts: Vec<String>,
+    pub rank: Option<u32>,
+    pub evidence: Vec<String>,
+    /// The best fit first.
+    pub causes: Vec<Cause>,
+    pub layer: Layer,
+    pub next_experiment: String,
+    /// For a hang: what to check, in order.
+    pub checklist: Vec<&'static str>,
+    /// Orders the findings of one kind, noisy or not.
+    #[serde(skip)]
+    pub(super) severity: f64,
+}
+
+impl Finding {
+    pub(super) fn new(kind: Kind, basis: Basis, layer: Layer, summary: String, next: &str) -> Self {
+        Self {
+            kind,
+            run: String::new(),
+            collective: None,
+            basis,
+            summary,
+            size: None,
+            slowdown: None,
+            kept_percent: None,
+            added: None,
+            hosts: Vec::new(),
+            rank: None,
+            evidence: Vec::new(),
+            causes: Vec::new(),
+            layer,
+            next_experiment: next.into(),
+            checklist: Vec::new(),
+            severity: 1.0,
+        }
+    }
+
+    /// A `latency`, `step` or `bandwidth` finding, with the advice that its shape alone supports.
+    pub(super) fn slow(kind: Kind, basis: Basis, series: &Series, summary: String) -> Self {
+        let (layer, next) = match kind {
+            Kind::Latency => (
+                Layer::Host,
+                "Rerun the smallest size with each rank bound to an idle core beside its GPU, then \
+                 with `-G 1`: if CUDA graphs remove the delay, it is in the launch.",
+            ),
+            Kind::Step => (
+                Layer::Tuner,
+                "Rerun only these sizes with NCCL_ALGO and NCCL_PROTO forced to each choice in turn.",
+            ),
+            _ if series.spans_nodes() => (
+                Layer::Network,
+                "Rerun the largest size on each node alone. If those are fine, check every NIC's \
+                 rate with `ibstat`, and halve the set of nodes until the slow one is found.",
+            ),
+            _ => (
+                Layer::GpuLinks,
+                "Check the links with `nvidia-smi nvlink -s` and `nvidia-smi topo -m`, then rerun the \
+                 largest size on pairs of GPUs.",
+            ),
+        };
+        Self::new(kind, basis, layer, summary, next).on(series)
+    }
+
+    pub(super) fn on(self, series: &Series) -> Self {
+        self.about(series.name(), Some(series.shape.collective))
+    }
+
+    pub(super) fn about(self, run: &str, collective: Option<Benchmark>) -> Self {
+        Self { run: run.into(), collective, ..self }
+    }
+
+    /// Records a slowdown by `ratio` at `size`, with a figure only if it `is_exact`.
+    pub(super) fn measured(self, size: Bytes, ratio: f64, is_exact: bool) -> Self {
+        let slowdown = is_exact.then_some(ratio);
+        let kept_percent = slowdown.filter(|_| self.kind == Kind::Bandwidth).map(|it| 100.0 / it);
+        Self { size: Some(size), slowdown, kept_percent, severity: ratio, ..self }
+    }
+
+    /// Whether it says that the run is slow, and not that it broke, varies or is absent.
+    pub(super) fn is_slowdown(&self) -> bool {
+        (Kind::Fallback..=Kind::Step).contains(&self.kind)
+    }
+}

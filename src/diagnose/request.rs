@@ -1,0 +1,151 @@
+//! A whole diagnosis: reads the logs, gives each series its yardstick, and orders the findings.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::examine::Examination;
+use super::series::{self, Series};
+use super::{Basis, Diagnosis, Finding, Floor, Kind, Tolerances, Verdict};
+use super::{faults, fleet, missing, warning};
+use crate::measure::log::{self, Logs, NoticeKind, ReadOptions};
+use crate::topology::ClusterSpec;
+use crate::{Error, Model, Result};
+
+#[derive(Debug)]
+pub(crate) struct Request<'a> {
+    pub logs: Vec<PathBuf>,
+    /// Earlier logs of the same jobs.
+    pub against: Vec<PathBuf>,
+    /// Its selection of runs applies to `logs` alone.
+    pub options: ReadOptions,
+    /// Without one, the hardware is taken from each log as far as it tells.
+    pub cluster: Option<ClusterSpec>,
+    pub model: &'a Model,
+    pub tolerances: Tolerances,
+    pub floor: Option<Floor>,
+}
+
+/// Groups of series, each with the places of its members and their yardstick.
+type Yardsticks<'a> = Vec<(Vec<usize>, Series<'a>)>;
+
+impl Request<'_> {
+    /// The diagnosis, and the logs that were read for it.
+    pub(crate) fn run(&self) -> Result<(Diagnosis, Vec<PathBuf>)> {
+        if let Some(spec) = self.cluster.as_ref().filter(|spec| spec.names_gpu()) {
+            spec.resolve_hardware()?;
+        }
+        let logs = log::read(&self.logs, &self.options)?;
+        let earlier = self.read_references()?;
+        let diagnosis = self.diagnose(&logs, &earlier)?;
+        if diagnosis.runs.is_empty() && diagnosis.findings.is_empty() {
+            return logs.require_tables().map(|logs| (diagnosis, logs.files));
+        }
+        Ok((diagnosis, [logs.files, earlier.files].concat()))
+    }
+
+    fn read_references(&self) -> Result<Logs> {
+        if self.against.is_empty() {
+            return Ok(Logs::default());
+        }
+        let options = ReadOptions { runs: Vec::new(), ..self.options.clone() };
+        let read = log::read(&self.against, &options);
+        let read =
+            read.and_then(|it| if it.runs.is_empty() { it.require_tables() } else { Ok(it) });
+        read.map_err(|error| error.about("--against"))
+    }
+
+    pub(super) fn wants_expectation(&self) -> bool {
+        self.against.is_empty() || self.cluster.is_some()
+    }
+
+    fn diagnose(&self, logs: &Logs, earlier: &Logs) -> Result<Diagnosis> {
+        let all = series::gather(logs, &self.tolerances);
+        let references = series::gather(earlier, &self.tolerances);
+        let (basis, yardsticks) = if references.is_empty() {
+            (Basis::Peers, fleet::peers(&all))
+        } else {
+            (Basis::Reference, matched(&all, &references))
+        };
+        let yardstick_of: BTreeMap<usize, &Series> = yardsticks
+            .iter()
+            .flat_map(|(places, it)| places.iter().map(move |&at| (at, it)))
+            .collect();
+        let lent = all.iter().flat_map(|series| &series.debug_logs).copied().collect();
+        let mut findings = faults::all(logs, &lent);
+        let stopped = named_by(&findings, |kind| kind == Kind::Hang);
+        let (mut runs, mut doubts, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
+        for (place, series) in all.iter().enumerate() {
+            let yardstick = yardstick_of.get(&place).copied();
+            let examination = Examination::new(self, series, yardstick.map(|it| (it, basis)));
+            let own = examination.findings();
+            doubts.extend(examination.doubts(&own).into_iter().map(|doubt| (doubt, series.name())));
+            findings.extend(own);
+            if basis == Basis::Reference && !stopped.contains(series.name()) {
+                findings.extend(match yardstick {
+                    Some(reference) => missing::sizes(series, reference),
+                    None => Some(missing::reference(series, &references)),
+                });
+            }
+            runs.push(examination.record());
+            refusals.extend(examination.expectation.err());
+        }
+        if self.options.runs.is_empty() && (!all.is_empty() || !findings.is_empty()) {
+            findings.extend(missing::runs(&all, &references));
+            findings.extend(logs.notices.iter().filter_map(missing::unread));
+        }
+        if findings.is_empty() && refusals.len() == all.len() {
+            self.refuse_useless_cluster(refusals)?;
+        }
+        findings.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.severity.total_cmp(&a.severity)));
+        let suspects = fleet::blame(&all, logs, &mut findings);
+        let faulty = named_by(&findings, |_| true);
+        for run in runs.iter_mut().filter(|run| run.repeats.iter().any(|it| faulty.contains(it))) {
+            run.verdict = Verdict::Faulty;
+        }
+        let verdicts = runs.iter().map(|run| run.verdict);
+        let verdict = verdicts.chain(findings.first().map(|_| Verdict::Faulty)).max();
+        Ok(Diagnosis {
+            verdict: verdict.unwrap_or(Verdict::Unjudged),
+            findings,
+            suspects,
+            runs,
+            assumptions: vec![self.tolerances.describe()],
+            warnings: notices(logs, earlier).chain(warning::worded(doubts)).collect(),
+        })
+    }
+
+    /// Whoever describes a cluster expects it to be used, so one that fits no run is no pass.
+    fn refuse_useless_cluster(&self, refusals: Vec<Error>) -> Result<()> {
+        refusals.into_iter().next().filter(|_| self.cluster.is_some()).map_or(Ok(()), Err)
+    }
+}
+
+fn named_by(findings: &[Finding], counts: impl Fn(Kind) -> bool) -> BTreeSet<String> {
+    findings.iter().filter(|it| counts(it.kind)).map(|it| it.run.clone()).collect()
+}
+
+/// Each series gets the like references; of those, the ones run the same way, on the same hosts.
+fn matched<'a>(all: &[Series], references: &[Series<'a>]) -> Yardsticks<'a> {
+    let choose = |&place: &usize| {
+        let series = &all[place];
+        let like = references.iter().enumerate().filter(|(_, it)| it.shape.is_like(&series.shape));
+        let nearness =
+            |(_, it): &(_, &Series)| (it.manner() == series.manner(), it.hosts == series.hosts);
+        let nearest = series::grouped(like, nearness).pop_last().map(|(_, nearest)| nearest);
+        Vec::from_iter(nearest.into_iter().flatten().map(|(at, _)| at))
+    };
+    let groups = series::grouped(0..all.len(), choose).into_iter();
+    let pooled = |(chosen, places): (Vec<usize>, _)| {
+        let members: Vec<_> = chosen.iter().map(|&at| &references[at]).collect();
+        (!members.is_empty()).then(|| (places, Series::pooled(&members)))
+    };
+    groups.filter_map(pooled).collect()
+}
+
+/// The readers' notices, less those that a finding repeats or that a debug log always causes.
+fn notices<'a>(logs: &'a Logs, earlier: &'a Logs) -> impl Iterator<Item = String> {
+    use NoticeKind::{Failed, NoTable, WrongResults};
+    let own = logs.notices.iter().filter(|it| !matches!(it.kind, Failed | NoTable | WrongResults));
+    let of_reference = earlier.notices.iter().filter(|it| it.kind != NoTable);
+    own.map(ToString::to_string).chain(of_reference.map(|it| format!("the reference {it}")))
+}

@@ -1,0 +1,185 @@
+//! Pools repeats of one job, and lends them the evidence of separate debug runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::facts::Facts;
+use super::shape::{Shape, agree};
+use super::spread::Spread;
+use super::{Tolerances, compare};
+use crate::measure::log::{Attempt, Evidence, Logs, Point, Run, Status};
+use crate::topology::Launch;
+use crate::{Bandwidth, Bytes, Forced};
+
+/// Among this many repeats, several slow ones are a tail and not runs of their own.
+const MANY_REPEATS: usize = 8;
+
+pub(super) type Curve = BTreeMap<Bytes, Spread>;
+pub(super) type Hosts<'a> = BTreeSet<&'a str>;
+/// How a job was run: launch mode, graphs, blocking, aggregation, root and forced choices.
+pub(super) type Manner = (Option<Launch>, bool, bool, u32, Option<u32>, Forced);
+
+/// Runs whose times count as repeats of one another.
+#[derive(Debug, Clone)]
+pub(super) struct Series<'a> {
+    /// Never empty.
+    pub runs: Vec<&'a Run>,
+    pub shape: Shape<'a>,
+    pub hosts: Hosts<'a>,
+    pub curve: Curve,
+    pub facts: Facts,
+    /// The debug logs whose evidence it borrows.
+    pub debug_logs: Vec<&'a str>,
+}
+
+/// A log that gives evidence and no times.
+struct DebugLog<'a> {
+    name: &'a str,
+    hosts: Hosts<'a>,
+    evidence: &'a Evidence,
+}
+
+impl<'a> Series<'a> {
+    fn new(runs: Vec<&'a Run>) -> Self {
+        let mut facts = Facts::default();
+        runs.iter().for_each(|run| facts.add_run(run));
+        let (shape, hosts, curve) = (Shape::of(runs[0]), hosts(&runs[0].hosts), curve(&runs));
+        Self { runs, shape, hosts, curve, facts, debug_logs: Vec::new() }
+    }
+
+    /// One yardstick out of several series, of which there is at least one.
+    pub(super) fn pooled(members: &[&Self]) -> Self {
+        let mut pool = members[0].clone();
+        for member in &members[1..] {
+            pool.runs.extend(&member.runs);
+            pool.facts.merge(&member.facts);
+        }
+        pool.curve = curve(&pool.runs);
+        pool
+    }
+
+    pub(super) fn name(&self) -> &'a str {
+        &self.runs[0].name
+    }
+
+    pub(super) fn manner(&self) -> Manner {
+        manner(self.runs[0])
+    }
+
+    pub(super) fn busbw(&self, size: Bytes, time: crate::Time) -> Bandwidth {
+        size / time * self.shape.collective.bus_factor(self.shape.ranks)
+    }
+
+    pub(super) fn peak_busbw(&self) -> Bandwidth {
+        let each = self.curve.iter().map(|(&size, spread)| self.busbw(size, spread.median));
+        each.fold(Bandwidth::default(), Bandwidth::max)
+    }
+
+    pub(super) fn spans_nodes(&self) -> bool {
+        self.shape.nodes.or(self.facts.nodes).is_some_and(|nodes| nodes > 1)
+    }
+}
+
+fn hosts(names: &[String]) -> Hosts<'_> {
+    names.iter().map(String::as_str).collect()
+}
+
+fn manner(run: &Run) -> Manner {
+    let settings = &run.settings;
+    let aggregated = settings.aggregated_iterations.unwrap_or(1);
+    (settings.launch(), settings.graph, settings.blocking, aggregated, run.root, run.forced)
+}
+
+fn curve(runs: &[&Run]) -> Curve {
+    let points = grouped(runs.iter().flat_map(|run| &run.points), |point: &&Point| point.size);
+    points.into_iter().map(|(size, points)| (size, Spread::of(&points))).collect()
+}
+
+pub(super) fn grouped<K: Ord, T>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> BTreeMap<K, Vec<T>> {
+    let mut groups: BTreeMap<K, Vec<T>> = BTreeMap::new();
+    for item in items {
+        groups.entry(key(&item)).or_default().push(item);
+    }
+    groups
+}
+
+/// Every series of `logs`, in the order of the files.
+pub(super) fn gather<'a>(logs: &'a Logs, tolerances: &Tolerances) -> Vec<Series<'a>> {
+    let (debug_runs, timed) = set_debug_runs_apart(&logs.runs);
+    let jobs = grouped(timed, |&run| {
+        (Shape::of(run), manner(run), hosts(&run.hosts), run.nccl_version.as_deref())
+    });
+    let pools = jobs.into_values().flat_map(|runs| agreeing(runs, tolerances));
+    let mut all: Vec<_> = pools.map(Series::new).collect();
+    all.sort_by_key(|series| series.runs[0].number);
+    for run in debug_runs {
+        let log = DebugLog { name: &run.name, hosts: hosts(&run.hosts), evidence: &run.evidence };
+        let shape = Shape::of(run);
+        lend(&log, &mut all, |other| other.is_like(&shape));
+    }
+    for attempt in logs.attempts.iter().filter(|it| is_debug_output(it)) {
+        let Attempt { name, evidence, ranks, .. } = attempt;
+        let connected = evidence.connections.iter().flat_map(|it| &it.hosts);
+        let hosts = attempt.hosts.iter().chain(connected).map(String::as_str).collect();
+        lend(&DebugLog { name, hosts, evidence }, &mut all, |it| agree(*ranks, Some(it.ranks)));
+    }
+    all
+}
+
+/// Debug lines with no sign of a benchmark that stopped, as `NCCL_DEBUG_FILE` gives.
+pub(super) fn is_debug_output(attempt: &Attempt) -> bool {
+    let has_lines = attempt.evidence.info_lines > 0 || !attempt.evidence.warnings.is_empty();
+    has_lines && matches!(attempt.ending.status, Status::Unknown | Status::Ok)
+}
+
+/// A run with debug lines is a debug run if the same job was timed without them, or if it made
+/// one iteration and a like run made more.
+fn set_debug_runs_apart(runs: &[Run]) -> (Vec<&Run>, Vec<&Run>) {
+    let is_brief = |run: &Run| run.settings.iterations == Some(1);
+    let quiet = runs.iter().filter(|run| run.evidence.info_lines == 0);
+    let quiet = grouped(quiet, |&run| hosts(&run.hosts));
+    let thorough: BTreeSet<_> = runs.iter().filter(|it| !is_brief(it)).map(Shape::of).collect();
+    runs.iter().partition(|run| {
+        let shape = Shape::of(run);
+        let is_twin = |other: &&Run| Shape::of(other).is_like(&shape);
+        let was_timed = |hosts| quiet.get(&hosts).is_some_and(|runs| runs.iter().any(is_twin));
+        run.evidence.info_lines > 0
+            && (was_timed(hosts(&run.hosts))
+                || was_timed(Hosts::new())
+                || (is_brief(run) && thorough.iter().any(|other| other.is_like(&shape))))
+    })
+}
+
+/// Gives the evidence to the series on the log's hosts, or else to every one that `fits`.
+fn lend<'a>(log: &DebugLog<'a>, all: &mut [Series<'a>], fits: impl Fn(&Shape) -> bool) {
+    let is_there = |series: &Series| log.hosts.is_subset(&series.hosts);
+    let has_home = all.iter().any(|series| fits(&series.shape) && is_there(series));
+    for series in all.iter_mut().filter(|it| fits(&it.shape) && (is_there(it) || !has_home)) {
+        series.facts.add_evidence(log.evidence, series.shape.collective);
+        series.debug_logs.push(log.name);
+    }
+}
+
+/// Sets apart the runs that are slower than the rest, which a median would hide.
+fn agreeing<'a>(runs: Vec<&'a Run>, tolerances: &Tolerances) -> Vec<Vec<&'a Run>> {
+    if runs.len() == 1 {
+        return vec![runs];
+    }
+    let mut usual = curve(&runs);
+    for spread in usual.values_mut() {
+        let fast = spread.quartiles.0;
+        (spread.median, spread.quartiles) = (fast, (fast, fast));
+    }
+    let is_slow = |run: &&Run| {
+        let cells = compare::cells(&curve(&[run]), &usual, tolerances);
+        let stretches = compare::stretches(&cells, |_| false).0;
+        stretches.iter().any(|it| it.end == cells.len() || 2 * it.len() > cells.len())
+    };
+    let (slow, rest): (Vec<&Run>, Vec<&Run>) = runs.iter().copied().partition(is_slow);
+    if runs.len() >= MANY_REPEATS && slow.len() > 1 && slow.len() < rest.len() {
+        return vec![runs];
+    }
+    [rest, slow].into_iter().filter(|runs| !runs.is_empty()).collect()
+}

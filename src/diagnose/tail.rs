@@ -1,0 +1,82 @@
+//! Faults that show in one series' own times: slow repeats, and a cliff where the tuner switches.
+
+use super::finding::{Basis, Finding, Kind, Layer};
+use super::series::Series;
+use super::spread::Spread;
+use crate::units::significant;
+use crate::{Bytes, Time};
+
+/// A tail is this many times the median, and as many times the reference's own tail.
+const LONG_TAIL: f64 = 1.3;
+/// It must show at one size in this many.
+const ONE_SIZE_IN: usize = 3;
+/// A cliff is this many times what a neighbouring size's time allows.
+const CLIFF: f64 = 2.0;
+
+/// The slow end of the repeats, and its name.
+fn slow_end(spread: &Spread) -> Option<(Time, &'static str)> {
+    let of_rows = spread.repeated_worst.map(|time| (time, "P95"));
+    let of_columns = spread.p99.map(|time| (time, "P99"));
+    of_rows.into_iter().chain(of_columns).reduce(|a, b| if b.0 > a.0 { b } else { a })
+}
+
+fn length(spread: &Spread) -> Option<f64> {
+    slow_end(spread).map(|(time, _)| time / spread.median)
+}
+
+pub(super) fn tail(series: &Series, reference: Option<&Series>) -> Option<Finding> {
+    const SIZES_SHOWN: usize = 3;
+    let before = |size| reference?.curve.get(size);
+    let repeated: Vec<_> =
+        series.curve.iter().filter_map(|(size, it)| Some((size, it, length(it)?))).collect();
+    let mut long = repeated.clone();
+    long.retain(|&(size, _, now)| {
+        now > LONG_TAIL * before(size).and_then(length).unwrap_or(1.0).max(1.0)
+    });
+    long.sort_by(|a, b| b.2.total_cmp(&a.2));
+    let &(&size, worst, severity) = long.first()?;
+    // The P99 of a few iterations is the slowest of them, so at one size it may be a lone spike.
+    let is_lone = long.len() == 1 && slow_end(worst)?.1 == "P99";
+    if is_lone || long.len() * ONE_SIZE_IN < repeated.len() {
+        return None;
+    }
+    let words = |spread: &Spread| {
+        let end = slow_end(spread).map(|(time, name)| format!(", {name} {time}"));
+        let cv = spread.cv_percent.map(|cv| format!(", CV {}%", significant(cv, 2)));
+        format!("median {}{}{}", spread.median, end.unwrap_or_default(), cv.unwrap_or_default())
+    };
+    let line = |&(size, now, _): &(_, _, _)| {
+        let was = before(size).map(|it| format!("; the reference had {}", words(it)));
+        format!("At {size}: {}{}.", words(now), was.unwrap_or_default())
+    };
+    let summary = format!(
+        "some repeats are far slower than the median, at {} of {} sizes",
+        long.len(),
+        repeated.len()
+    );
+    let next = "Rerun with each rank bound to an idle core, and look for other processes on those \
+                cores (across nodes, also for other jobs' traffic). Forcing an algorithm will not help.";
+    let basis = if reference.is_some() { Basis::Reference } else { Basis::Log };
+    let finding = Finding::new(Kind::Tail, basis, Layer::Scheduling, summary, next).on(series);
+    let evidence = long.iter().take(SIZES_SHOWN).map(line).collect();
+    Some(Finding { evidence, ..finding.measured(size, severity, false) })
+}
+
+/// The worst size that takes far longer than a neighbour allows, where the choice changes too.
+pub(super) fn cliff(series: &Series) -> Option<Finding> {
+    let known =
+        |(&size, it): (&Bytes, &Spread)| Some((size, it.median, series.facts.choice_at(size)?));
+    let sizes: Vec<_> = series.curve.iter().filter_map(known).collect();
+    let switches = sizes.windows(2).filter(|pair| pair[0].2 != pair[1].2);
+    let both_ways = switches.flat_map(|pair| [(&pair[0], &pair[1]), (&pair[1], &pair[0])]);
+    // A smaller message need take no longer, and a larger one no longer than in proportion.
+    let scored = both_ways.map(|(it, other)| {
+        (it.1 / other.1 / (it.0.as_f64() / other.0.as_f64()).max(1.0), it, other)
+    });
+    let (excess, (size, time, choice), (next_size, next_time, next_choice)) =
+        scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|worst| worst.0 > CLIFF)?;
+    let summary = format!("a jump at {size}, where NCCL runs {choice} in place of {next_choice}");
+    let finding = Finding::slow(Kind::Step, Basis::Log, series, summary);
+    let evidence = vec![format!("{size} takes {time}, and {next_size} takes {next_time}.")];
+    Some(Finding { evidence, ..finding.measured(*size, excess, false) })
+}

@@ -1,0 +1,66 @@
+//! Doubts about a diagnosis, each with its advice.
+
+use std::fmt;
+
+use super::series::grouped;
+use super::some_of;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Doubt {
+    /// No yardstick for the speed: the cause, and the fix.
+    NotJudged(String, String),
+    TooFast,
+    /// The log's GPU, and the described one.
+    OtherGpu(String, String),
+    NoInterval,
+    /// A fallback that cost no time, or none that the reference did not lose too.
+    Harmless(&'static str),
+    Spikes,
+    NoDebugLines,
+    NoReferenceDebugLines,
+    Unchecked,
+}
+
+const COLLECT: &str = "one short run with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV,GRAPH,TUNING \
+                       and `-n 1`; its timings are ignored";
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotJudged(cause, fix) => write!(f, "not held against a healthy cluster: {cause}; {fix}"),
+            Self::TooFast => f.write_str(
+                "much faster than the described hardware allows, so the description is wrong; check \
+                 the GPU, its links, and the count and rate of the NICs",
+            ),
+            Self::OtherGpu(logged, described) => {
+                write!(f, "it ran on {logged}, and the cluster has {described}; check the description")
+            }
+            Self::NoInterval => {
+                f.write_str("the classic model is too rough for a firm verdict; use the default one")
+            }
+            Self::Harmless(sign) => {
+                write!(f, "{sign}, though no slowdown is traced to it; check that this is meant")
+            }
+            Self::Spikes => f.write_str(
+                "lone slow sizes are not counted as a regression; repeat with `-N 20` to settle them",
+            ),
+            Self::NoDebugLines => write!(
+                f,
+                "with no debug lines, the transport, GPUDirect, channels, algorithms and overrides \
+                 cannot be known; add the log of {COLLECT}"
+            ),
+            Self::NoReferenceDebugLines => write!(
+                f,
+                "the reference has no debug lines, so what changed cannot be known; give another \
+                 --against with the log of {COLLECT}"
+            ),
+            Self::Unchecked => f.write_str("the results were not checked; run with `-c 1`"),
+        }
+    }
+}
+
+/// One warning for each doubt, naming the runs that it is about.
+pub(super) fn worded(doubts: Vec<(Doubt, &str)>) -> impl Iterator<Item = String> {
+    let runs = grouped(doubts, |(doubt, _)| doubt.clone()).into_iter();
+    runs.map(|(doubt, runs)| format!("{}: {doubt}", some_of(runs.iter().map(|it| it.1))))
+}

@@ -1,0 +1,127 @@
+//! The figures behind a diagnosis: each run by band and by size, or a fleet ranked.
+
+use crate::diagnose::{Examined, SizeRow, Verdict, some_of};
+use crate::report::{Axis, LineChart, Section, Series, Table};
+use crate::units::significant;
+use crate::{Bytes, Time};
+
+/// Up to this many runs are shown one by one in the terminal.
+const FEW_RUNS: usize = 2;
+/// Of more, this many get a line there, and their own section on the HTML page.
+const RUNS_LISTED: usize = 12;
+
+pub(super) fn sections(runs: &[Examined]) -> Vec<Section> {
+    if runs.len() <= FEW_RUNS {
+        return runs.iter().flat_map(one).collect();
+    }
+    let mut ranked: Vec<_> = runs.iter().collect();
+    let speed = |run: &Examined| run.peak_busbw.as_gigabytes_per_second();
+    ranked.sort_by(|a, b| b.verdict.cmp(&a.verdict).then(speed(a).total_cmp(&speed(b))));
+    let listed = &ranked[..ranked.len().min(RUNS_LISTED)];
+    let table = Table::of(listed.iter().copied())
+        .text("Run", |run| &run.name)
+        .text("Collective", |run| run.collective)
+        .number("Ranks", |run| run.ranks)
+        .text("Hosts", |run| if run.hosts.len() <= 2 { some_of(&run.hosts) } else { String::new() })
+        .number("Peak busbw", |run| run.peak_busbw)
+        .text("Verdict", |run| run.verdict);
+    let heading = format!("The slowest {} of {} runs", listed.len(), runs.len());
+    let overview = Section::new(heading).table(table).chart(fleet_chart(&ranked));
+    let faulty = listed.iter().filter(|run| run.verdict == Verdict::Faulty).take(FEW_RUNS);
+    std::iter::once(overview).chain(faulty.flat_map(|run| one(run)).map(Section::detail)).collect()
+}
+
+fn busbw(run: &Examined, size: Bytes, time: Time) -> f64 {
+    (size / time * run.collective.bus_factor(run.ranks)).as_gigabytes_per_second()
+}
+
+fn fleet_chart(ranked: &[&Examined]) -> LineChart {
+    let points = |&run: &&Examined| {
+        let rows =
+            run.sizes.iter().map(|row| (row.size.as_f64(), busbw(run, row.size, row.median)));
+        Series::line(run.verdict, rows)
+    };
+    LineChart::new("Every run", Axis::bytes("Size"), Axis::number("Bus bandwidth (GB/s)"))
+        .all_series(ranked.iter().rev().map(points))
+}
+
+fn one(run: &Examined) -> [Section; 2] {
+    let times = |ratio| format!("{}×", significant(ratio, 3));
+    let bands = Table::of(&run.bands)
+        .text("Band", |row| &row.band)
+        .text("Sizes", |row| &row.sizes)
+        .number("Time / expected", |row| times(row.ratio))
+        .number("Limit", |row| times(row.limit))
+        .number("Typical size", |row| row.size)
+        .number("Busbw", |row| row.busbw)
+        .number("Expected", |row| row.expected_busbw)
+        .text("Verdict", |row| row.verdict);
+    let facts = [
+        ("Repeats", some_of(&run.repeats[1..])),
+        ("Debug logs", some_of(&run.debug_logs)),
+        ("Compared with", run.reference.clone().unwrap_or_default()),
+    ];
+    let heading = format!("{}: {} on {} GPUs", run.name, run.collective, run.ranks);
+    // A finding has listed the changes already.
+    let changes = run.changes.iter().filter(|_| run.verdict != Verdict::Faulty);
+    let overview = Section::new(heading)
+        .fact("Peak busbw", run.peak_busbw)
+        .facts(facts.into_iter().filter(|(_, value)| !value.is_empty()))
+        .bullets(changes.map(|change| format!("Changed {change}.")))
+        .table(bands)
+        .chart(chart(run, "Bus bandwidth", Axis::number("Bus bandwidth (GB/s)"), busbw))
+        .chart(chart(run, "Time", Axis::time("Time").log(), |_, _, time| time.as_micros()));
+    let by_size = Section::new("").table(sizes(&run.sizes));
+    let has_more = run.reference.is_some() || run.sizes.iter().any(|row| row.cv_percent.is_some());
+    [overview, if has_more { by_size } else { by_size.detail() }]
+}
+
+fn sizes(rows: &[SizeRow]) -> Table {
+    let percent = |cv: f64| format!("{}%", significant(cv, 2));
+    let change = |row: &SizeRow| {
+        let figure = row.slowdown.map(|ratio| format!("{ratio:.2}×"));
+        row.reference_median.map(|_| figure.unwrap_or("noisy".into()))
+    };
+    Table::of(rows)
+        .number("Size", |row| row.size)
+        .number("Median", |row| row.median)
+        .optional("P95", |row| row.p95)
+        .optional("P99", |row| row.p99)
+        .optional("CV", |row| row.cv_percent.map(percent))
+        .optional("Expected", |row| row.expected)
+        .optional("Reference", |row| row.reference_median)
+        .optional("Its P95", |row| row.reference_p95)
+        .optional("Its CV", |row| row.reference_cv_percent.map(percent))
+        .optional("Ratio", change)
+        .text("Verdict", |row| {
+            if row.slow {
+                "slow"
+            } else if row.spike {
+                "spike"
+            } else {
+                ""
+            }
+        })
+        .into()
+}
+
+fn chart(
+    run: &Examined,
+    title: &str,
+    axis: Axis,
+    value: fn(&Examined, Bytes, Time) -> f64,
+) -> LineChart {
+    let curve = |time: fn(&SizeRow) -> Option<Time>| {
+        let point = |row: &SizeRow| Some((row.size.as_f64(), value(run, row.size, time(row)?)));
+        Some(Vec::from_iter(run.sizes.iter().filter_map(point))).filter(|it| !it.is_empty())
+    };
+    let interval = run.sizes.iter().filter_map(|row| {
+        let (one, other) = (value(run, row.size, row.low?), value(run, row.size, row.high?));
+        Some((row.size.as_f64(), one.min(other), one.max(other)))
+    });
+    LineChart::new(format!("{title} of {}", run.name), Axis::bytes("Size"), axis)
+        .all_series(curve(|row| Some(row.median)).map(|it| Series::points("measured", it)))
+        .all_series(curve(|row| row.expected).map(|it| Series::line("expected", it).band(interval)))
+        .all_series(curve(|row| row.reference_median).map(|it| Series::line("reference", it)))
+        .all_series(curve(|row| row.p95.or(row.p99)).map(|it| Series::points("slow repeats", it)))
+}
