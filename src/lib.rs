@@ -1,4 +1,47 @@
 //! Predicts how long GPU collectives take.
+//!
+//! Describe a [`Cluster`], and ask a [`Model`] for a [`Predictor`] of one [`Collective`]:
+//!
+//! ```
+//! use collcost::{Cluster, Collective, Forced, Model};
+//!
+//! let cluster = Cluster::preset("dgx-h100", 32)?;
+//! let model = Model::default();
+//! let predictor = model.predictor(&cluster, Collective::AllReduce, Forced::default())?;
+//! let size = "1GiB".parse()?;
+//!
+//! let prediction = predictor.predict(size);
+//! println!("{} by {}, at a busbw of {}", prediction.time, prediction.algorithm, prediction.busbw);
+//! for doubt in predictor.doubts(&cluster, &[size]) {
+//!     eprintln!("warning: {doubt}");
+//! }
+//! // The time alone is far quicker, for searches.
+//! assert_eq!(predictor.time(size), prediction.time);
+//! # Ok::<(), collcost::Error>(())
+//! ```
+//!
+//! [`Forced`] takes choices away from NCCL's tuner:
+//!
+//! ```
+//! use collcost::{Algorithm, Cluster, Collective, Forced, Model};
+//!
+//! let mut forced = Forced::default();
+//! forced.algorithm = Some(Algorithm::Tree);
+//! let model = Model::classic();
+//! let tree = model.predictor(&Cluster::preset("dgx-h100", 4)?, Collective::AllReduce, forced)?;
+//! assert_eq!(tree.predict("1GiB".parse()?).algorithm, Algorithm::Tree);
+//! # Ok::<(), collcost::Error>(())
+//! ```
+//!
+//! To fit the model to your own nccl-tests logs, read them into [`Runs`] and make a
+//! [`Calibration`]. A [`Validation`] gives a model's error on measured runs. Bad input is an
+//! [`Error`], which says what is wrong and how to mend it:
+//!
+//! ```
+//! let error = collcost::Cluster::preset("dgx-h1000", 2).unwrap_err();
+//! assert!(error.fix().starts_with("did you mean `dgx-h100`?"));
+//! ```
+#![warn(missing_docs)]
 #![allow(dead_code, unused_imports)]
 
 // Each module imports only from those above it.
@@ -26,8 +69,11 @@ mod diagnose;
 
 mod report;
 
+mod api;
+
 mod cli;
 
+pub use api::{BandError, Calibration, Run, Runs, Validation};
 #[doc(hidden)]
 pub use cli::run as run_cli;
 pub use collective::{Algorithm, Collective, Forced, Protocol};

@@ -1,5 +1,5 @@
 //! The `collcost` command.
 
 fn main() -> std::process::ExitCode {
-    collcost::run_cli()
+    collcost::run_cli(std::env::args_os().skip(1).collect()).into()
 }

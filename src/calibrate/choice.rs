@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Calibration;
 use crate::model::Formulas;
 use crate::model::forecast::{Forecast, Question};
+use crate::validate::{self, Judgement, RunSet, Subject};
 use crate::{Cluster, Error, Model, Result};
 
 /// Which model to use. The default is the built-in model with nothing changed.
@@ -34,6 +35,29 @@ impl ChosenModel {
         forecast.assumptions.splice(..0, self.assumptions.iter().cloned());
         forecast.warnings.splice(..0, self.warnings.iter().cloned());
         Ok(forecast)
+    }
+
+    /// Judges the model on `set`, and tells which of its rows the calibration saw.
+    pub(crate) fn validate(
+        &self,
+        request: &validate::Request,
+        set: &RunSet,
+        inputs: &[PathBuf],
+    ) -> Result<Judgement> {
+        let saw = self.calibration.as_ref().map(|fit| |run: &_, row: &_| fit.saw(run, row));
+        let calibration_saw = saw.as_ref().map(|saw| saw as _);
+        request.run(set, Subject { model: &self.model, calibration_saw }, inputs)
+    }
+}
+
+impl From<Calibration> for ChosenModel {
+    fn from(calibration: Calibration) -> Self {
+        Self {
+            model: calibration.model(),
+            warnings: calibration.warnings().collect(),
+            assumptions: vec!["The model is calibrated.".into()],
+            calibration: Some(calibration),
+        }
     }
 }
 

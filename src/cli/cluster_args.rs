@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::topology::{Cluster, ClusterSpec, Key, Setting};
+use crate::topology::{Cluster, ClusterSpec, Key};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -43,14 +43,11 @@ impl ClusterArgs {
 
     /// The keys given; empty with no flags. Call it once, since it may read standard input.
     pub(super) fn spec(&self) -> Result<ClusterSpec> {
-        let mut spec = match &self.cluster {
-            Some(path) => ClusterSpec::load(path)?,
-            None => ClusterSpec::default(),
+        let mut spec = match (&self.cluster, &self.node) {
+            (Some(path), _) => ClusterSpec::load(path)?,
+            (None, Some(preset)) => ClusterSpec::preset(preset)?,
+            (None, None) => ClusterSpec::default(),
         };
-        if let Some(preset) = &self.node {
-            spec.apply(&spec.setting(Key::Preset, preset)?);
-            spec.apply(&Setting::Nodes(1));
-        }
         for assignment in &self.set {
             spec.assign(assignment).map_err(|error| error.about("--set"))?;
         }

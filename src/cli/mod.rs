@@ -3,6 +3,7 @@
 mod calibrate;
 mod catalog;
 mod cluster_args;
+mod completions;
 mod diagnose;
 mod fabric;
 mod inspect;
@@ -14,7 +15,8 @@ mod step;
 mod sweep;
 mod validate;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::sync::OnceLock;
 
 use clap::{Parser, Subcommand};
 
@@ -40,6 +42,7 @@ enum Command {
     Fabric(fabric::Args),
     Sweep(sweep::Args),
     Step(step::Args),
+    Completions(completions::Args),
 }
 
 /// How a command that was given good input ended.
@@ -49,14 +52,20 @@ enum Outcome {
     CheckFailed,
 }
 
-/// Runs the command line. Exit status: 0 fine, 1 a check failed, 2 bad input or usage.
-pub fn run() -> ExitCode {
-    match dispatch(Cli::parse().command) {
-        Ok(Outcome::Fine) => ExitCode::SUCCESS,
-        Ok(Outcome::CheckFailed) => ExitCode::from(1),
+/// What followed the program's name. Under Python, the process's own arguments are others.
+static ARGUMENTS: OnceLock<Vec<OsString>> = OnceLock::new();
+
+/// Runs the command line, once in a process. Returns the exit status: 0 fine, 1 a check failed,
+/// 2 bad input or usage.
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    let arguments = ARGUMENTS.get_or_init(|| arguments).iter().cloned();
+    let cli = Cli::parse_from(std::iter::once("collcost".into()).chain(arguments));
+    match dispatch(cli.command) {
+        Ok(Outcome::Fine) => 0,
+        Ok(Outcome::CheckFailed) => 1,
         Err(error) => {
             output::fail(&error);
-            ExitCode::from(2)
+            2
         }
     }
 }
@@ -72,5 +81,6 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Fabric(args) => fabric::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Step(args) => step::run(args),
+        Command::Completions(args) => completions::run(args),
     }
 }

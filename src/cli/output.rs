@@ -2,22 +2,14 @@
 
 use std::fmt::Display;
 use std::io::{self, Stdout, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::report::{Document, Format, ImageFormat, Report, RowStream, deliver, printable};
+use crate::report::{
+    Document, Format, ImageFormat, Report, RowStream, check_path, deliver, printable_message,
+};
 use crate::{Error, Result, files};
-
-const REPORT_EXTENSIONS: &[(&str, Format)] = &[
-    ("html", Format::Html),
-    ("md", Format::Markdown),
-    ("csv", Format::Csv),
-    ("json", Format::Json),
-    ("xml", Format::Junit),
-];
-const PLOT_EXTENSIONS: &[(&str, ImageFormat)] =
-    &[("svg", ImageFormat::Svg), ("png", ImageFormat::Png)];
 
 #[derive(Debug, clap::Args)]
 pub(super) struct OutputArgs {
@@ -54,11 +46,11 @@ impl OutputArgs {
         let printed = self.format.export(&report)?;
         let mut outputs = Vec::new();
         for path in &self.report {
-            let format = by_extension(path, REPORT_EXTENSIONS)?;
+            let format = Format::of_path(path)?;
             outputs.push((path, format.export(&report)?.into_bytes()));
         }
         if let Some(path) = &self.plot {
-            outputs.push((path, by_extension(path, PLOT_EXTENSIONS)?.draw(report.document())?));
+            outputs.push((path, ImageFormat::of_path(path)?.draw(report.document())?));
         }
         for (path, contents) in outputs {
             files::write_atomically(path, &contents, inputs)?;
@@ -71,10 +63,10 @@ impl OutputArgs {
     /// Refuses bad output paths. `emit` does so too; call this first when the work is slow.
     pub(super) fn check(&self, inputs: &[PathBuf]) -> Result<()> {
         for path in &self.report {
-            by_extension(path, REPORT_EXTENSIONS)?;
+            Format::of_path(path)?;
         }
         if let Some(path) = &self.plot {
-            by_extension(path, PLOT_EXTENSIONS)?;
+            ImageFormat::of_path(path)?;
         }
         self.report.iter().chain(&self.plot).try_for_each(|path| check_path(path, inputs))
     }
@@ -111,38 +103,14 @@ fn tell(label: &str, message: impl Display) {
     let _ = io::stderr().write_all(labelled(label, &message.to_string()).as_bytes());
 }
 
-/// Later lines are indented, so that text from a file cannot pass for a message of ours.
 fn labelled(label: &str, message: &str) -> String {
-    let lines: Vec<_> = message.lines().map(|line| printable(line.trim_start())).collect();
-    format!("{label}: {}\n", lines.join("\n  "))
-}
-
-fn by_extension<F: Copy>(path: &Path, formats: &[(&str, F)]) -> Result<F> {
-    let extension = path.extension().unwrap_or_default();
-    let found = formats.iter().find(|(name, _)| extension.eq_ignore_ascii_case(name));
-    found.map(|&(_, format)| format).ok_or_else(|| {
-        let names: Vec<_> = formats.iter().map(|(name, _)| format!(".{name}")).collect();
-        let fix = format!("end the name with one of {}", names.join(", "));
-        Error::new("the extension names no format that this flag writes", fix)
-            .in_file(path.display())
-    })
-}
-
-fn check_path(path: &Path, inputs: &[PathBuf]) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let refusal = if path.is_dir() {
-        Error::new("cannot write it: it is a folder", "give the name of a file")
-    } else if folder.is_some_and(|folder| !folder.is_dir()) {
-        Error::new("cannot write it: its folder does not exist", "create the folder first")
-    } else {
-        return files::refuse_overwriting(path, inputs);
-    };
-    Err(refusal.in_file(path.display()))
+    format!("{label}: {}\n", printable_message(message))
 }
 
 /// The command as it could be typed again, without the path that the program was found at.
 fn command_line() -> String {
-    let words = std::env::args_os().skip(1).map(|word| quoted(&word.to_string_lossy()));
+    let words =
+        super::ARGUMENTS.get().into_iter().flatten().map(|word| quoted(&word.to_string_lossy()));
     std::iter::once("collcost".to_owned()).chain(words).collect::<Vec<_>>().join(" ")
 }
 

@@ -95,7 +95,10 @@ pub(super) fn run(args: Args) -> Result<Outcome> {
         stream.finish(&summary)?;
         summary.warnings.iter().for_each(output::warn);
     } else {
-        let result = sweep.collect(|done| bar.set_position(done))?;
+        let result = sweep.collect(|done| {
+            bar.set_position(done);
+            ControlFlow::Continue(())
+        })?;
         drop(bar);
         let document = || views::sweep::document(&sweep, &result, args.chart);
         args.output.emit(&result, &result.designs, &result.summary.warnings, document, &inputs)?;

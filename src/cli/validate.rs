@@ -9,7 +9,7 @@ use super::model_args::ModelArgs;
 use super::output::{self, OutputArgs};
 use crate::Result;
 use crate::report::views;
-use crate::validate::{Bands, Limits, Percent, Request, Sources, Subject};
+use crate::validate::{Bands, Limits, Percent, Request, Sources};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -81,11 +81,7 @@ pub(super) fn run(args: Args) -> Result<Outcome> {
         tolerance: args.tolerance,
         update_baseline: args.update_baseline,
     };
-    let calibration = chosen.calibration.as_ref();
-    let saw = calibration.map(|fit| |run: &_, row: &_| fit.saw(run, row));
-    let subject =
-        Subject { model: &chosen.model, calibration_saw: saw.as_ref().map(|saw| saw as _) };
-    let judgement = request.run(&set, subject, &inputs)?;
+    let judgement = chosen.validate(&request, &set, &inputs)?;
     let validation = &judgement.validation;
     let document = || views::validate::document(&judgement);
     args.output.emit(&judgement, &validation.rows(), &validation.warnings, document, &kept)?;

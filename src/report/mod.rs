@@ -13,6 +13,7 @@
 //! ```
 
 mod chart;
+mod destination;
 mod document;
 mod draw;
 mod export;
@@ -21,10 +22,11 @@ mod table;
 pub(crate) mod views;
 
 pub(crate) use chart::{Axis, BarChart, Diagram, HeatMap, LineChart, Series, Tier, Timeline};
+pub(crate) use destination::check_path;
 pub(crate) use document::{Check, Document, Section};
 pub(crate) use draw::ImageFormat;
 pub(crate) use export::{Format, Report, RowStream, deliver};
-pub(crate) use printable::printable;
+pub(crate) use printable::{printable, printable_message};
 pub(crate) use table::Table;
 
 fn strings(items: impl IntoIterator<Item = impl ToString>) -> Vec<String> {

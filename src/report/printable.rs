@@ -28,6 +28,12 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// An error or a warning. Later lines are indented, so that a file's text cannot pass for ours.
+pub(crate) fn printable_message(message: &str) -> String {
+    let lines: Vec<_> = message.lines().map(|line| printable(line.trim_start())).collect();
+    lines.join("\n  ")
+}
+
 /// Cuts `text` at backticks. Pieces between a pair of them are code, and come with `true`.
 pub(super) fn code_spans(text: &str) -> Vec<(&str, bool)> {
     if text.matches('`').count() % 2 == 1 || text.contains("``") {

@@ -142,12 +142,14 @@ impl<'a> Sweep<'a> {
     }
 
     /// Runs the whole sweep and keeps its rows, up to a limit that a warning then names.
-    pub(crate) fn collect(&self, mut progress: impl FnMut(u64)) -> Result<Collected<'_>> {
+    pub(crate) fn collect(
+        &self,
+        mut progress: impl FnMut(u64) -> ControlFlow<()>,
+    ) -> Result<Collected<'_>> {
         let mut designs = Vec::new();
         let mut summary = self.stream(|rows, done| {
             designs.extend(rows.iter().take(MOST_ROWS_KEPT - designs.len()).cloned());
-            progress(done);
-            Ok(ControlFlow::Continue(()))
+            Ok(progress(done))
         })?;
         if summary.evaluated > designs.len() as u64 {
             summary.warnings.push(Warning::RowsAreCut(designs.len()));

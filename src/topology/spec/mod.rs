@@ -54,6 +54,14 @@ impl ClusterSpec {
         self.origin.as_ref().map_or_else(|| Catalog::builtin(), |origin| &origin.catalog)
     }
 
+    /// One node of the preset `name`.
+    pub(crate) fn preset(name: &str) -> Result<Self> {
+        let mut spec = Self::default();
+        spec.apply(&spec.setting(Key::Preset, name)?);
+        spec.apply(&Setting::Nodes(1));
+        Ok(spec)
+    }
+
     /// Parses a value, which may name hardware that this spec's file defines.
     pub(crate) fn setting(&self, key: Key, value: &str) -> Result<Setting> {
         key.parse(value, self.catalog())

@@ -1,0 +1,73 @@
+//! A model fitted to runs.
+
+use std::path::{Path, PathBuf};
+
+use super::{Runs, Validation, texts};
+use crate::calibrate::{self, ChosenModel, Inputs, Request};
+use crate::{Model, Result};
+
+/// The default model fitted to measured runs, which then predicts at any node count.
+///
+/// ```
+/// use collcost::{Calibration, Collective, Forced, Runs};
+///
+/// let mut runs = Runs::published()?;
+/// runs.retain(|run| run.name() == "h100-2n16g-ib-nebius-dstack");
+/// let fitted = Calibration::fit(&runs)?;
+/// fitted.warnings().iter().for_each(|warning| eprintln!("{warning}"));
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("fitted.toml");
+/// fitted.save(&path)?;
+///
+/// let loaded = Calibration::load(&path)?;
+/// let larger = runs.iter().next().unwrap().cluster().with_nodes(16)?;
+/// let predictor = loaded.model().predictor(&larger, Collective::AllReduce, Forced::default())?;
+/// println!("{}", predictor.time("1GiB".parse()?));
+/// # Ok::<(), collcost::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Calibration {
+    calibration: calibrate::Calibration,
+    chosen: ChosenModel,
+    /// The logs that it was fitted on, which saving must not overwrite.
+    inputs: Vec<PathBuf>,
+}
+
+impl Calibration {
+    /// Fits the default model to all of `runs` at once.
+    pub fn fit(runs: &Runs) -> Result<Self> {
+        let measurements = runs.0.runs.iter().map(|run| run.measurement.clone()).collect();
+        let inputs = Inputs { runs: measurements, ..Inputs::default() };
+        let (calibration, report) = calibrate::Calibration::fit(inputs, &Request::default())?;
+        let chosen =
+            ChosenModel { warnings: texts(&report.warnings), ..calibration.clone().into() };
+        Ok(Self { calibration, chosen, inputs: runs.0.files.clone() })
+    }
+
+    /// Reads a file that [`Self::save`] or `collcost calibrate` wrote, of either model. One from
+    /// another revision of its model is fitted again from the rows that it holds.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let calibration = calibrate::Calibration::load(path.as_ref(), None)?;
+        Ok(Self { chosen: calibration.clone().into(), calibration, inputs: Vec::new() })
+    }
+
+    /// Writes the whole file or nothing, and never over a log that it was fitted on.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.calibration.save(path.as_ref(), &self.inputs)
+    }
+
+    /// The fitted model.
+    pub fn model(&self) -> &Model {
+        &self.chosen.model
+    }
+
+    /// The fitted model's error on `runs`, with a count of the rows that this fit saw.
+    pub fn validate(&self, runs: &Runs) -> Result<Validation> {
+        Validation::new(&self.chosen, runs)
+    }
+
+    /// Doubts about the fit, each with its advice.
+    pub fn warnings(&self) -> &[String] {
+        &self.chosen.warnings
+    }
+}
