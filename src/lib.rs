@@ -73,6 +73,9 @@ mod api;
 
 mod cli;
 
+#[cfg(feature = "python")]
+mod python;
+
 pub use api::{BandError, Calibration, Run, Runs, Validation};
 #[doc(hidden)]
 pub use cli::run as run_cli;

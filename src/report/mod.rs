@@ -25,6 +25,8 @@ pub(crate) use chart::{Axis, BarChart, Diagram, HeatMap, LineChart, Series, Tier
 pub(crate) use destination::check_path;
 pub(crate) use document::{Check, Document, Section};
 pub(crate) use draw::ImageFormat;
+#[cfg(feature = "python")]
+pub(crate) use export::unwritable;
 pub(crate) use export::{Format, Report, RowStream, deliver};
 pub(crate) use printable::{printable, printable_message};
 pub(crate) use table::Table;

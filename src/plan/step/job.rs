@@ -230,7 +230,7 @@ fn degrees(workload: &Workload, gpus: u32) -> Result<Degrees> {
     let replica = tp * pp;
     let dp = keys.dp.map_or(u64::from(gpus) / replica, |dp| dp.0);
     let product = u128::from(replica) * u128::from(dp);
-    if keys.dp.is_some() && product != gpus.into() {
+    if keys.dp.is_some() && product != u128::from(gpus) {
         let cause =
             format!("tp {tp} × pp {pp} × dp {dp} is {product}, but the job has {gpus} GPUs");
         return Err(workload.refuse(
@@ -239,7 +239,7 @@ fn degrees(workload: &Workload, gpus: u32) -> Result<Degrees> {
             "correct a degree, or leave `dp` out to infer it",
         ));
     }
-    if product != gpus.into() {
+    if product != u128::from(gpus) {
         let key = if u64::from(gpus).is_multiple_of(tp) { "pp" } else { "tp" };
         let cause = format!("tp {tp} × pp {pp} is {replica}, which does not divide {gpus} GPUs");
         return Err(workload.refuse(key, cause, "change a degree or the number of nodes"));

@@ -70,7 +70,7 @@ impl Format {
 }
 
 /// A result that a format cannot hold, which no input should be able to cause.
-pub(super) fn unwritable(error: impl std::fmt::Display) -> Error {
+pub(crate) fn unwritable(error: impl std::fmt::Display) -> Error {
     Error::new(format!("cannot format the result: {error}"), "try another format, and report this")
 }
 

@@ -1,0 +1,86 @@
+//! Runs the commands that the README and the docs show.
+#![cfg(unix)]
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// What a page's commands may read, or write beside.
+const FOLDERS: [&str; 4] = ["datasets", "docs", "models", "tests/fixtures"];
+
+/// The `$ collcost` commands in a page's `console` fences, with continued lines joined.
+fn commands(page: &str) -> Vec<String> {
+    let (mut found, mut in_console) = (Vec::new(), false);
+    for line in page.replace("\\\n", " ").lines().map(str::trim) {
+        if let Some(language) = line.strip_prefix("```") {
+            in_console = language == "console";
+        } else if in_console && line.starts_with("$ collcost") {
+            found.push(line["$ ".len()..].to_owned());
+        }
+    }
+    found
+}
+
+fn pages() -> Vec<PathBuf> {
+    let docs = std::fs::read_dir(Path::new(ROOT).join("docs")).unwrap();
+    let docs = docs.map(|entry| entry.unwrap().path());
+    let docs = docs.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    docs.chain([Path::new(ROOT).join("README.md")]).collect()
+}
+
+/// A copy of the repository's data, so that no command changes the checkout.
+fn scratch_copy() -> TempDir {
+    let copy = TempDir::new().unwrap();
+    for entry in FOLDERS.iter().flat_map(|folder| WalkDir::new(Path::new(ROOT).join(folder))) {
+        let from = entry.unwrap().into_path();
+        let to = copy.path().join(from.strip_prefix(ROOT).unwrap());
+        if from.is_dir() {
+            std::fs::create_dir_all(to).unwrap();
+        } else {
+            std::fs::copy(from, to).unwrap();
+        }
+    }
+    copy
+}
+
+/// Runs `command` in a shell, as a reader would, and says why it failed if it did.
+fn failure(command: &str, folder: &Path) -> Option<String> {
+    let script = format!("set -o pipefail\ncollcost() {{ \"$COLLCOST\" \"$@\"; }}\n{command}");
+    let done = Command::new("bash")
+        .args(["-c", &script])
+        .env("COLLCOST", env!("CARGO_BIN_EXE_collcost"))
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .output()
+        .unwrap();
+    let message = String::from_utf8_lossy(&done.stderr);
+    (!done.status.success()).then(|| format!("$ {command}\n{}: {message}", done.status))
+}
+
+#[test]
+fn every_documented_command_succeeds() {
+    let (mut count, mut failures) = (0, Vec::new());
+    for page in pages() {
+        // A page's commands share a folder, so that one can read what an earlier one wrote.
+        let folder = scratch_copy();
+        for command in commands(&std::fs::read_to_string(&page).unwrap()) {
+            count += 1;
+            let failure = failure(&command, folder.path());
+            failures.extend(failure.map(|it| format!("{}:\n{it}", page.display())));
+        }
+    }
+    assert!(count > 0, "no page shows a command");
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn only_console_fences_are_run_and_a_bad_command_is_noticed() {
+    let page = "$ collcost a\n```sh\n$ collcost b\n```\n\
+                ```console\n$ collcost predict \\\n--nodez 2 | cat\noutput\n```\n$ collcost d\n";
+    let found = commands(page);
+    assert_eq!(found, ["collcost predict  --nodez 2 | cat"]);
+    assert!(failure(&found[0], Path::new(ROOT)).unwrap().contains("unexpected argument"));
+}
