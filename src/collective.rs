@@ -99,6 +99,11 @@ impl Collective {
         }
     }
 
+    /// Whether NCCL runs it as plain sends, with no algorithm to choose.
+    pub(crate) fn is_point_to_point(self) -> bool {
+        matches!(self, Self::AllToAll | Self::SendRecv)
+    }
+
     pub(crate) fn busbw(self, ranks: u32, size: Bytes, time: Time) -> Bandwidth {
         size / time * self.bus_factor(ranks)
     }
@@ -141,6 +146,13 @@ named_enum! {
         Ll128 = "ll128",
         /// Memory fences: the most latency and the most bandwidth.
         Simple = "simple",
+    }
+}
+
+impl Protocol {
+    /// Its own of three things, given for LL, LL128 and Simple.
+    pub(crate) fn pick<T: Copy>(self, choices: [T; 3]) -> T {
+        choices[self as usize]
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Calibration;
 use crate::model::Formulas;
 use crate::model::forecast::{Forecast, Question};
+use crate::model::nccl::{Defaults, Parameters};
 use crate::validate::{self, Judgement, RunSet, Subject};
 use crate::{Cluster, Error, Model, Result};
 
@@ -106,13 +107,14 @@ impl ModelChoice {
 
 /// The model before any calibration, which is also where a fit starts.
 pub(super) fn uncalibrated(formulas: Option<Formulas>, defaults: Option<&Path>) -> Result<Model> {
-    if defaults.is_some() {
-        return Err(Error::new("this model has no fitted defaults", "leave `--defaults` out"));
+    match (formulas, defaults) {
+        (Some(Formulas::Classic), None) => Ok(Model::classic()),
+        (Some(Formulas::Classic), Some(_)) => {
+            Err(Error::new("the classic model has no fitted defaults", "leave `--defaults` out"))
+        }
+        (_, Some(path)) => Ok(Parameters::new(Defaults::load(path)?.into(), None).into()),
+        (_, None) => Ok(Model::default()),
     }
-    Ok(match formulas {
-        Some(Formulas::Classic) => Model::classic(),
-        Some(Formulas::Nccl) | None => Model::default(),
-    })
 }
 
 pub(super) fn split_assignment<'a>(text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {

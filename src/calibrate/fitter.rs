@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::Warning;
 use super::classic::Classic;
+use super::nccl::Nccl;
 use super::values::Values;
 use crate::collective::named_enum;
 use crate::measure::Measurement;
-use crate::model::Formulas;
 use crate::units::significant;
 use crate::{Bytes, Forced, Model, Result, Time};
 
@@ -27,8 +27,9 @@ pub(super) trait Fitter: Sync {
 
 /// The fitter that starts from the uncalibrated model `start`.
 pub(super) fn fitter(start: &Model) -> Box<dyn Fitter + '_> {
-    match start.formulas() {
-        Formulas::Classic | Formulas::Nccl => Box::new(Classic),
+    match start.defaults() {
+        Some(defaults) => Box::new(Nccl(defaults.clone())),
+        None => Box::new(Classic),
     }
 }
 
@@ -69,6 +70,8 @@ named_enum! {
         Held = "held",
         /// Other values fit as well, with others for the parameters that it trades off against.
         Undetermined = "undetermined",
+        /// The rows say little of it, so it stays close to its default.
+        NearDefault = "near-default",
         /// Worked out from the others, and not stored.
         Derived = "derived",
     }

@@ -48,6 +48,16 @@ pub(crate) enum Warning {
     PoorFit {
         rmspe_percent: f64,
     },
+    /// In each of these bands the run takes so many times as long as on a healthy cluster.
+    BelowHealthy {
+        run: String,
+        bands: Vec<(String, f64)>,
+    },
+    /// The same, where it is quicker than the stated hardware should be.
+    BeyondHardware {
+        run: String,
+        bands: Vec<(String, f64)>,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,7 +71,10 @@ impl Warning {
     pub(super) fn lasts(&self) -> bool {
         matches!(
             self,
-            Self::AbovePhysical { .. } | Self::Undetermined { .. } | Self::PoorFit { .. }
+            Self::AbovePhysical { .. }
+                | Self::Undetermined { .. }
+                | Self::PoorFit { .. }
+                | Self::BeyondHardware { .. }
         )
     }
 }
@@ -118,6 +131,18 @@ impl fmt::Display for Warning {
                     ", so predictions at other shapes may be off. To settle it, add {further_run}"
                 )
             }
+            Self::BelowHealthy { run, bands } => write!(
+                f,
+                "{run} is slower than a healthy cluster of this kind, taking {}. The fit follows \
+                 it; `collcost diagnose` looks for the cause",
+                as_long(bands)
+            ),
+            Self::BeyondHardware { run, bands } => write!(
+                f,
+                "{run} is quicker than this hardware is known to be, taking {}. No parameter can \
+                 exceed a physical rate, so check the links and NICs in the cluster's description",
+                as_long(bands)
+            ),
             Self::PoorFit { rmspe_percent } => write!(
                 f,
                 "the model misses the very rows it was fitted on by {rmspe_percent:.0}% RMSPE, so \
@@ -126,6 +151,13 @@ impl fmt::Display for Warning {
             ),
         }
     }
+}
+
+fn as_long(bands: &[(String, f64)]) -> String {
+    let phrase = |(band, ratio): &(String, f64)| {
+        format!("{}× as long at {band} sizes", significant(*ratio, 2))
+    };
+    listed(&bands.iter().map(phrase).collect::<Vec<_>>())
 }
 
 impl serde::Serialize for Warning {

@@ -6,6 +6,7 @@ mod cluster_args;
 mod completions;
 mod diagnose;
 mod fabric;
+mod fit_defaults;
 mod inspect;
 mod log_args;
 mod model_args;
@@ -43,6 +44,7 @@ enum Command {
     Sweep(sweep::Args),
     Step(step::Args),
     Completions(completions::Args),
+    FitDefaults(fit_defaults::Args),
 }
 
 /// How a command that was given good input ended.
@@ -82,5 +84,6 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Sweep(args) => sweep::run(args),
         Command::Step(args) => step::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::FitDefaults(args) => fit_defaults::run(args),
     }
 }

@@ -4,6 +4,7 @@
 
 pub(crate) mod classic;
 pub(crate) mod forecast;
+pub(crate) mod nccl;
 mod prediction;
 mod predictor;
 #[cfg(test)]
@@ -17,6 +18,8 @@ pub(crate) use prediction::{Bottleneck, Choice, Explanation, Load, Range, Reach,
 pub use predictor::Predictor;
 pub(crate) use scope::{Scope, Side};
 pub(crate) use warning::Warning;
+
+use std::sync::Arc;
 
 use crate::collective::named_enum;
 use crate::topology::Cluster;
@@ -36,13 +39,20 @@ pub struct Model(Parameters);
 
 #[derive(Debug, Clone)]
 enum Parameters {
+    Nccl(nccl::Parameters),
     Classic(classic::Parameters),
 }
 
 impl Default for Model {
     /// The model of what NCCL runs, with parameters for a healthy cluster.
     fn default() -> Self {
-        Self::classic()
+        nccl::Parameters::new(nccl::Defaults::builtin(), None).into()
+    }
+}
+
+impl From<nccl::Parameters> for Model {
+    fn from(parameters: nccl::Parameters) -> Self {
+        Self(Parameters::Nccl(parameters))
     }
 }
 
@@ -60,6 +70,7 @@ impl Model {
 
     pub(crate) fn formulas(&self) -> Formulas {
         match self.0 {
+            Parameters::Nccl(_) => Formulas::Nccl,
             Parameters::Classic(_) => Formulas::Classic,
         }
     }
@@ -67,18 +78,38 @@ impl Model {
     /// Rises whenever the formulas change, so that stored files can tell.
     pub(crate) fn revision(&self) -> u32 {
         match self.0 {
+            Parameters::Nccl(_) => nccl::REVISION,
             Parameters::Classic(_) => classic::REVISION,
         }
     }
 
     /// Whether the built-in or given defaults were fitted on rows published at `source`.
-    pub(crate) fn defaults_saw(&self, _source: &str) -> bool {
-        false
+    pub(crate) fn defaults_saw(&self, source: &str) -> bool {
+        self.defaults().is_some_and(|defaults| defaults.sources.contains(source))
+    }
+
+    /// The fitted defaults, which the classic model has none of.
+    pub(crate) fn defaults(&self) -> Option<&Arc<nccl::Defaults>> {
+        match &self.0 {
+            Parameters::Nccl(parameters) => Some(&parameters.defaults),
+            Parameters::Classic(_) => None,
+        }
+    }
+
+    /// The same model and overrides, for a job that its calibration says nothing about.
+    pub(crate) fn uncalibrated(&self) -> Self {
+        let mut model = self.clone();
+        match &mut model.0 {
+            Parameters::Nccl(parameters) => parameters.calibrated = None,
+            Parameters::Classic(parameters) => parameters.fitted = None,
+        }
+        model
     }
 
     /// Overrides one parameter, as `--param KEY=VALUE` does.
     pub(crate) fn set(&mut self, key: &str, value: &str) -> Result<()> {
         match &mut self.0 {
+            Parameters::Nccl(parameters) => parameters.set(key, value),
             Parameters::Classic(parameters) => parameters.set(key, value),
         }
     }
@@ -98,6 +129,9 @@ impl Model {
             ));
         }
         let engine = match &self.0 {
+            Parameters::Nccl(parameters) => predictor::Engine::Nccl(Box::new(nccl::Engine::new(
+                parameters, cluster, &layout, collective, forced,
+            )?)),
             Parameters::Classic(parameters) => predictor::Engine::Classic(classic::Curve::new(
                 parameters, cluster, &layout, collective, forced,
             )?),

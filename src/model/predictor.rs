@@ -1,8 +1,8 @@
 //! A model bound to one cluster and one collective.
 
-use super::{Bottleneck, Choice, Explanation, Prediction, Range, Warning, classic};
+use super::{Bottleneck, Choice, Explanation, Prediction, Range, Warning, classic, nccl};
 use crate::topology::{Cluster, Layout};
-use crate::{Bytes, Collective, Time};
+use crate::{Algorithm, Bytes, Collective, Protocol, Time};
 
 /// The sizes between which crossovers are looked for: 1 B to 1 TiB.
 const LARGEST_POWER: u32 = 40;
@@ -17,13 +17,15 @@ pub struct Predictor<'a> {
 
 #[derive(Debug, Clone)]
 pub(super) enum Engine<'a> {
+    Nccl(Box<nccl::Engine<'a>>),
     Classic(classic::Curve<'a>),
 }
 
-impl Predictor<'_> {
+impl<'a> Predictor<'a> {
     /// The expected time alone: the fast path, for searches.
     pub fn time(&self, size: Bytes) -> Time {
         match &self.engine {
+            Engine::Nccl(engine) => engine.time(size),
             Engine::Classic(curve) => curve.time(size),
         }
     }
@@ -44,40 +46,63 @@ impl Predictor<'_> {
             protocol: ranking[0].protocol,
             bottleneck: self.bottleneck(size),
             runner_up: ranking.get(1).copied(),
-            support: None,
+            support: self.nccl().map(|engine| engine.support(size)),
         }
     }
 
     /// A 90% interval for a measurement. It costs a hundred times as much as the time alone.
-    pub(crate) fn interval(&self, _size: Bytes) -> Option<(Time, Time)> {
-        None
+    pub(crate) fn interval(&self, size: Bytes) -> Option<(Time, Time)> {
+        Some(self.nccl()?.interval(size))
+    }
+
+    /// The standard deviation of the time's logarithm, from which the interval is made.
+    pub(crate) fn deviation(&self, size: Bytes) -> Option<f64> {
+        Some(self.nccl()?.deviation(size))
     }
 
     /// A 90% interval for this time over `other`'s, in which what both share cancels.
     pub(crate) fn ratio_interval(
         &self,
-        _size: Bytes,
-        _other: &Self,
-        _other_size: Bytes,
+        size: Bytes,
+        other: &Self,
+        other_size: Bytes,
     ) -> Option<(f64, f64)> {
-        None
+        Some(self.nccl()?.ratio_interval(size, other.nccl()?, other_size))
+    }
+
+    fn nccl(&self) -> Option<&nccl::Engine<'a>> {
+        match &self.engine {
+            Engine::Nccl(engine) => Some(engine),
+            Engine::Classic(_) => None,
+        }
+    }
+
+    /// The algorithm and protocol expected to run.
+    pub(crate) fn method(&self, size: Bytes) -> (Algorithm, Option<Protocol>) {
+        match &self.engine {
+            Engine::Nccl(engine) => engine.method(size),
+            Engine::Classic(curve) => (curve.ranking(size)[0].algorithm, None),
+        }
     }
 
     /// Every algorithm and protocol that could run, the expected one first.
     pub(crate) fn ranking(&self, size: Bytes) -> Vec<Choice> {
         match &self.engine {
+            Engine::Nccl(engine) => engine.ranking(size),
             Engine::Classic(curve) => curve.ranking(size),
         }
     }
 
     pub(crate) fn bottleneck(&self, size: Bytes) -> Bottleneck {
         match &self.engine {
+            Engine::Nccl(engine) => engine.bottleneck(size),
             Engine::Classic(curve) => curve.bottleneck(size),
         }
     }
 
     pub(crate) fn explain(&self, size: Bytes) -> Explanation {
         match &self.engine {
+            Engine::Nccl(engine) => engine.explain(size),
             Engine::Classic(curve) => curve.explain(&self.layout, size),
         }
     }
@@ -87,17 +112,19 @@ impl Predictor<'_> {
     }
 
     /// Doubts about predictions at `sizes` on the `cluster` that this was made for.
-    pub(crate) fn warnings(&self, cluster: &Cluster, _sizes: &[Bytes]) -> Vec<Warning> {
-        let scope = match &self.engine {
-            Engine::Classic(curve) => curve.scope,
-        };
-        scope.map(|scope| scope.warnings(cluster, &self.layout)).unwrap_or_default()
+    pub(crate) fn warnings(&self, cluster: &Cluster, sizes: &[Bytes]) -> Vec<Warning> {
+        match &self.engine {
+            Engine::Nccl(engine) => engine.warnings(cluster, sizes),
+            Engine::Classic(curve) => {
+                curve.scope.map(|it| it.warnings(cluster, &self.layout)).unwrap_or_default()
+            }
+        }
     }
 
     /// Which algorithm and protocol run at which sizes.
     pub(crate) fn ranges(&self) -> Vec<Range> {
         let range_at = |from: Bytes| {
-            let Choice { algorithm, protocol, .. } = self.ranking(from)[0];
+            let (algorithm, protocol) = self.method(from);
             Range { from, algorithm, protocol }
         };
         let mut current = range_at(Bytes::new(1));

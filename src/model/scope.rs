@@ -58,6 +58,19 @@ impl Scope {
         }
     }
 
+    /// Whether every side that this job uses was measured.
+    pub(crate) fn covers_all(&self, cluster: &Cluster, layout: &Layout) -> bool {
+        let is_used = [layout.gpus_per_domain > 1, layout.domains > 1];
+        Side::ALL.iter().all(|&side| !is_used[side as usize] || self.covers(side, cluster, layout))
+    }
+
+    /// Whether the GPU is the one measured, with the same links if both jobs use any.
+    pub(crate) fn has_gpu_of(&self, cluster: &Cluster, layout: &Layout) -> bool {
+        let has_no_links = self.links.is_empty() || layout.gpus_per_domain == 1;
+        self.covers(Side::Domain, cluster, layout)
+            || has_no_links && self.gpu == cluster.node.gpu.name
+    }
+
     /// Refuses a job none of whose levels was measured.
     pub(crate) fn check(&self, cluster: &Cluster, layout: &Layout) -> Result<()> {
         if Side::ALL.iter().any(|&side| self.covers(side, cluster, layout)) {

@@ -98,10 +98,6 @@ impl Traffic {
     }
 }
 
-fn counts(layout: &Layout) -> (f64, f64, f64) {
-    (layout.ranks.into(), layout.gpus_per_domain.into(), layout.domains.into())
-}
-
 /// The share of a buffer that belongs to the other members of a group.
 pub(crate) fn others(members: f64) -> f64 {
     (members - 1.0) / members
@@ -119,11 +115,65 @@ pub(crate) fn depth(members: u32) -> f64 {
 
 /// One ring through every rank. Broadcast and Reduce use it as a pipelined chain.
 pub(crate) fn ring(collective: Collective, layout: &Layout) -> Traffic {
-    let (n, _, d) = counts(layout);
+    let (n, _, d) = layout.counts();
     let share = collective.bus_factor(layout.ranks);
     let domain = Stage { steps: passes(collective) * (n - d), share };
     let network = Stage { steps: passes(collective) * (d - 1.0), share };
     Traffic::new(layout, domain, network, Pattern::Neighbour)
+}
+
+/// Rings that leave a domain by each of its GPUs in turn, which spares that GPU's links.
+pub(crate) fn rings(collective: Collective, layout: &Layout) -> Traffic {
+    let mut traffic = ring(collective, layout);
+    if layout.domains > 1 {
+        traffic.domain.share *= others(layout.gpus_per_domain.into());
+    }
+    traffic
+}
+
+/// A ring's bytes, sent in ⌈log₂ d⌉ steps to ever more distant domains.
+pub(crate) fn pat(layout: &Layout) -> Traffic {
+    let network = Stage { steps: depth(layout.domains), share: others(layout.domains.into()) };
+    Traffic::new(layout, Stage::default(), network, Pattern::AllToAll)
+}
+
+/// Up and down a chain of a domain's GPUs. The channels take turns at its ends.
+fn chain(layout: &Layout) -> Stage {
+    let (_, g, _) = layout.counts();
+    Stage { steps: 2.0 * (g - 1.0), share: 2.0 * others(g) }
+}
+
+/// Each GPU sends the switches all it has, and then its own shard of the sum.
+fn multicast(layout: &Layout) -> Stage {
+    Stage { steps: 2.0, share: 1.0 + 1.0 / f64::from(layout.gpus_per_domain) }
+}
+
+/// Up and down a double binary tree of domains. With only two, neither passes anything on.
+fn domain_tree(layout: &Layout) -> Stage {
+    Stage { steps: 2.0 * depth(layout.domains), share: if layout.domains > 2 { 2.0 } else { 1.0 } }
+}
+
+/// Up to switches that reduce, and down again.
+const SHARP: Stage = Stage { steps: 2.0, share: 1.0 };
+
+pub(crate) fn chained_tree(layout: &Layout) -> Traffic {
+    Traffic::new(layout, chain(layout), domain_tree(layout), Pattern::Tree)
+}
+
+pub(crate) fn nvls(layout: &Layout) -> Traffic {
+    Traffic::new(layout, multicast(layout), SHARP, Pattern::InSwitch)
+}
+
+pub(crate) fn nvls_tree(layout: &Layout) -> Traffic {
+    Traffic::new(layout, multicast(layout), domain_tree(layout), Pattern::Tree)
+}
+
+pub(crate) fn collnet_direct(layout: &Layout) -> Traffic {
+    Traffic::new(layout, Stage { steps: 2.0, ..chain(layout) }, SHARP, Pattern::InSwitch)
+}
+
+pub(crate) fn collnet_chain(layout: &Layout) -> Traffic {
+    Traffic::new(layout, chain(layout), SHARP, Pattern::InSwitch)
 }
 
 /// A pipelined double binary tree over every rank.
@@ -136,7 +186,7 @@ pub(crate) fn flat_tree(collective: Collective, layout: &Layout) -> Traffic {
 
 /// Every rank sends straight to its peers: all of them in AllToAll, the next one in SendRecv.
 pub(crate) fn direct(collective: Collective, layout: &Layout) -> Traffic {
-    let (n, g, _) = counts(layout);
+    let (n, g, _) = layout.counts();
     if collective == Collective::SendRecv {
         let domain = Stage { steps: if layout.domains > 1 { 0.0 } else { 1.0 }, share: 1.0 };
         return Traffic::new(layout, domain, Stage { steps: 1.0, share: 1.0 }, Pattern::Neighbour);

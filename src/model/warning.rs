@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Side;
+use crate::Bytes;
 use crate::topology::Level;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -11,6 +12,10 @@ pub(crate) enum Warning {
     NotCalibrated { side: Side, calibrated: Option<String>, asked: String },
     /// The job crosses a tier that the calibration's runs never did.
     UnmeasuredTier(Level),
+    /// The defaults had no run on this kind of hardware.
+    NoRuns { hardware: &'static str, relative: Option<&'static str> },
+    /// A calibration run is much slower at these sizes than at those around them.
+    NearCliff { run: String, sizes: Vec<Bytes> },
 }
 
 impl fmt::Display for Warning {
@@ -25,6 +30,18 @@ impl fmt::Display for Warning {
                 f,
                 "no calibration run used the {side} level ({asked}), so it uses the defaults. Add a \
                  run that crosses it"
+            ),
+            Self::NoRuns { hardware, relative } => write!(
+                f,
+                "the defaults were fitted on no {hardware} run, so it inherits the parameters of {}, \
+                 with wider intervals. Calibrate on this hardware to do better",
+                relative.unwrap_or("all other hardware")
+            ),
+            Self::NearCliff { run, sizes } => write!(
+                f,
+                "{run} has a cliff at {}, where it is much slower than at the sizes around. A cliff \
+                 moves with the job's shape and NCCL's settings, so measure the sizes that matter",
+                sizes.iter().map(Bytes::to_string).collect::<Vec<_>>().join(", ")
             ),
             Self::UnmeasuredTier(level) => write!(
                 f,

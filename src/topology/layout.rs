@@ -52,6 +52,8 @@ pub(crate) struct Layout {
     pub nic: Bandwidth,
     /// What the job can send out of one domain through all its NICs. Zero inside one domain.
     pub exit: Bandwidth,
+    /// What those NICs add up to on their datasheets, before any cap or fault.
+    pub wired_exit: Bandwidth,
     /// The switch tiers whose uplinks the job crosses, lowest first.
     pub tiers: ArrayVec<Tier, 2>,
 }
@@ -79,6 +81,18 @@ pub(crate) struct Crossing {
     pub spread: f64,
 }
 
+impl Layout {
+    /// What one GPU can send through the NICs that are nearest to it.
+    pub(crate) fn gpu_exit(&self) -> Bandwidth {
+        self.nic.max(self.exit / f64::from(self.gpus_per_domain))
+    }
+
+    /// The ranks, those in the fullest domain, and the domains, for formulas.
+    pub(crate) fn counts(&self) -> (f64, f64, f64) {
+        (self.ranks.into(), self.gpus_per_domain.into(), self.domains.into())
+    }
+}
+
 impl Cluster {
     pub(crate) fn layout(&self) -> Layout {
         let domains = self.nodes.div_ceil(self.node.nodes_per_domain);
@@ -96,6 +110,7 @@ impl Cluster {
             pair: pair * self.node.slow_link,
             nic: Bandwidth::default(),
             exit: Bandwidth::default(),
+            wired_exit: Bandwidth::default(),
             tiers: ArrayVec::new(),
         };
         if let Some((network, clos)) = self.crossed_network() {
@@ -104,7 +119,8 @@ impl Cluster {
             let (nic, cap) = (network.paced_nic_rate(), network.fabric.domain_exit);
             layout.exit = cap.map_or(nic * nics, |cap| cap.min(nic * nics));
             layout.nic = nic.min(layout.exit);
-            layout.tiers = network.tiers(&clos, domains, fullest, network.nic_rate * nics);
+            layout.wired_exit = network.nic_rate * nics;
+            layout.tiers = network.tiers(&clos, domains, fullest, layout.wired_exit);
         }
         layout
     }

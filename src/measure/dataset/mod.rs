@@ -81,6 +81,27 @@ pub(crate) fn load(path: &Path) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
+/// The runs of all `paths`, or the built-in ones if there are none, and the files that held them.
+pub(crate) fn load_all(paths: &[PathBuf]) -> Result<(Vec<Entry>, Vec<PathBuf>)> {
+    if paths.is_empty() {
+        return Ok((builtin().to_vec(), Vec::new()));
+    }
+    let entries: Vec<Vec<Entry>> = paths.iter().map(|path| load(path)).collect::<Result<_>>()?;
+    let files: Vec<Vec<PathBuf>> =
+        paths.iter().map(|path| files_in(path)).collect::<Result<_>>()?;
+    Ok((entries.concat(), files.concat()))
+}
+
+/// Refuses a site that is not there, since a slip would leave its runs in.
+pub(crate) fn without_sites<'a>(entries: &'a [Entry], sites: &[String]) -> Result<Vec<&'a Entry>> {
+    let known: std::collections::BTreeSet<&str> =
+        entries.iter().map(|it| it.site.as_str()).collect();
+    match sites.iter().find(|site| !known.contains(site.as_str())) {
+        Some(site) => Err(Error::unknown("site", site, known)),
+        None => Ok(entries.iter().filter(|entry| !sites.contains(&entry.site)).collect()),
+    }
+}
+
 /// Whether `path` is a dataset file, or a folder that holds one.
 pub(crate) fn is_dataset(path: &Path) -> bool {
     let is_one = |file: &PathBuf| {

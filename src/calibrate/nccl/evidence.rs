@@ -1,0 +1,117 @@
+//! What measured rows say about the parameters: a robust loss on ln(time), and its linearisation.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::sweep::Sweep;
+use crate::model::nccl::{COUNT, Task, Values, scatter};
+use crate::{Bytes, Time};
+
+/// A long linear sweep says no more than this many of its rows do.
+const MOST_ROWS: usize = 64;
+
+/// A Student's t distribution, by its degrees of freedom. Its tails let outliers go.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Student(f64);
+
+pub(super) const ROWS: Student = Student(4.0);
+pub(super) const SITES: Student = Student(3.0);
+
+impl Student {
+    /// The negative log-density at `score` scale units from the centre, less that at the centre.
+    pub(super) fn loss(self, score: f64) -> f64 {
+        (self.0 + 1.0) / 2.0 * (score * score / self.0).ln_1p()
+    }
+
+    /// The weight under which least squares has the same slope there.
+    pub(super) fn weight(self, score: f64) -> f64 {
+        (self.0 + 1.0) / (self.0 + score * score)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Evidence<'a> {
+    pub task: &'a Task,
+    /// Each with its scatter.
+    rows: Vec<(Bytes, Time, f64)>,
+    /// What each row counts for, since the errors of one run move together.
+    pub weight: f64,
+}
+
+/// The Gauss-Newton system for the parameters on their free scale.
+#[derive(Debug, Clone)]
+pub(super) struct Equations {
+    pub curvature: DMatrix<f64>,
+    /// The direction in which the loss falls.
+    pub descent: DVector<f64>,
+}
+
+impl Equations {
+    pub(super) fn zero(unknowns: usize) -> Self {
+        Self { curvature: DMatrix::zeros(unknowns, unknowns), descent: DVector::zeros(unknowns) }
+    }
+
+    /// Adds the pull on `unknown` of a prior whose centre it lies `offset` from.
+    pub(super) fn add_prior(&mut self, unknown: usize, offset: f64, precision: f64) {
+        self.curvature[(unknown, unknown)] += precision;
+        self.descent[unknown] -= precision * offset;
+    }
+}
+
+impl<'a> Evidence<'a> {
+    /// The sweep counts for no more than `worth` independent rows.
+    pub(super) fn new(sweep: &'a Sweep, worth: f64) -> Self {
+        let crosses_network = sweep.task.job.crosses_network();
+        let spaced = sweep.rows.iter().step_by(sweep.rows.len().div_ceil(MOST_ROWS));
+        let rows: Vec<_> =
+            spaced.map(|&(size, time)| (size, time, scatter(crosses_network, size))).collect();
+        Self { task: &sweep.task, weight: (worth / rows.len() as f64).min(1.0), rows }
+    }
+
+    pub(super) fn worth(&self) -> f64 {
+        self.weight * self.rows.len() as f64
+    }
+
+    pub(super) fn loss(&self, values: &Values) -> f64 {
+        let curve = self.task.curve(values);
+        let loss = |&(size, time, scatter): &(Bytes, Time, f64)| {
+            ROWS.loss((time / curve.time(size)).ln() / scatter)
+        };
+        self.weight * self.rows.iter().map(loss).sum::<f64>()
+    }
+
+    pub(super) fn add_to(&self, equations: &mut Equations, values: &Values) {
+        let curve = self.task.curve(values);
+        let slopes = self.task.slopes(values, &curve);
+        let mut used = Vec::with_capacity(COUNT);
+        for &(size, time, scatter) in &self.rows {
+            let fitted = curve.time(size);
+            let score = (time / fitted).ln() / scatter;
+            let weight = self.weight * ROWS.weight(score);
+            used.clear();
+            used.extend(
+                slopes
+                    .at(size, fitted)
+                    .map(|it| it / scatter)
+                    .into_iter()
+                    .enumerate()
+                    .filter(|it| it.1 != 0.0),
+            );
+            for &(column, slope) in &used {
+                equations.descent[column] += weight * score * slope;
+                for &(row, other) in &used {
+                    equations.curvature[(row, column)] += weight * slope * other;
+                }
+            }
+        }
+    }
+}
+
+/// Steps along a direction, shortening the step until the loss falls. `None` if it never does.
+pub(super) fn backtrack<T>(
+    loss: f64,
+    mut attempt: impl FnMut(f64) -> (T, f64),
+) -> Option<(T, f64)> {
+    const SHRINK: f64 = 0.4;
+    const TRIES: i32 = 7;
+    (0..TRIES).map(|tried| attempt(SHRINK.powi(tried))).find(|attempt| attempt.1 < loss)
+}

@@ -1,0 +1,87 @@
+//! What a calibration has to say of the cluster, and of what its runs leave open.
+
+use super::sweep::Sweep;
+use crate::calibrate::Warning;
+use crate::model::nccl::Trace;
+use crate::units::significant;
+use crate::validate::Bands;
+use crate::{Model, Result};
+
+/// A miss of the formulas alone, as an RMSPE, above which they describe little.
+const POOR_FORMULAS_PERCENT: f64 = 35.0;
+
+/// Compares each band of each sweep with a healthy cluster, and reports those outside its interval.
+pub(super) fn against_healthy(sweeps: &[Sweep], healthy: &Model) -> Result<Vec<Warning>> {
+    let mut warnings = Vec::new();
+    for sweep in sweeps {
+        let run = sweep.run;
+        let predictor = healthy.predictor(&run.cluster, run.collective, run.forced)?;
+        let (mut slower, mut faster) = (Vec::new(), Vec::new());
+        for band in Bands::default().iter() {
+            let mut rows: Vec<_> = sweep.rows.iter().filter(|row| band.contains(row.0)).collect();
+            let ratio = |row: &(_, crate::Time)| row.1 / predictor.time(row.0);
+            rows.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+            let Some(&&middle) = rows.get(rows.len() / 2) else { continue };
+            match predictor.interval(middle.0) {
+                Some((_, high)) if middle.1 > high => {
+                    slower.push((band.name.clone(), ratio(&middle)))
+                }
+                Some((low, _)) if middle.1 * FAR_BELOW < low => {
+                    faster.push((band.name.clone(), ratio(&middle)))
+                }
+                _ => {}
+            }
+        }
+        let run = || run.name.clone();
+        warnings.extend(
+            (!slower.is_empty()).then(|| Warning::BelowHealthy { run: run(), bands: slower }),
+        );
+        warnings.extend(
+            (!faster.is_empty()).then(|| Warning::BeyondHardware { run: run(), bands: faster }),
+        );
+    }
+    Ok(warnings)
+}
+
+/// Rows this many times quicker than a healthy cluster's interval suggest other hardware.
+const FAR_BELOW: f64 = 1.15;
+
+/// The error of the formulas before the residuals are added back, which is what other shapes get.
+pub(super) fn formulas_alone(traces: &[Trace]) -> (String, Option<Warning>) {
+    let errors: Vec<f64> =
+        traces.iter().flat_map(|it| &it.residuals).map(|row| (-row.1).exp_m1().powi(2)).collect();
+    let rmspe_percent = 100.0 * (errors.iter().sum::<f64>() / errors.len() as f64).sqrt();
+    let note = format!(
+        "The formulas alone miss the fitted rows by {}% RMSPE. Predictions add that miss back on the \
+         measured shapes, and ever less of it further from them.",
+        significant(rmspe_percent, 2)
+    );
+    (note, (rmspe_percent > POOR_FORMULAS_PERCENT).then_some(Warning::PoorFit { rmspe_percent }))
+}
+
+pub(super) fn cliffs(traces: &[Trace]) -> impl Iterator<Item = String> {
+    traces.iter().filter(|trace| !trace.cliffs.is_empty()).map(|trace| {
+        let sizes: Vec<String> = trace.cliffs.iter().map(ToString::to_string).collect();
+        format!(
+            "{} has a confirmed cliff at {}. It is kept.",
+            trace.footprint.name,
+            sizes.join(", ")
+        )
+    })
+}
+
+/// The run that would tell most about larger jobs.
+pub(super) fn further_run(sweeps: &[Sweep]) -> Option<String> {
+    let has = |wanted: fn(u32) -> bool| sweeps.iter().any(|it| wanted(it.task.job.layout.domains));
+    let has_links = sweeps.iter().any(|it| it.task.job.layout.gpus_per_domain > 1);
+    let advice = if !has(|domains| domains > 1) {
+        "No run leaves one NVLink domain, so the network keeps its defaults. Add a run on four nodes or more."
+    } else if !has(|domains| domains > 2) {
+        "Two domains send half the bytes of a larger tree, and say little of deeper ones. Add a run on four or more."
+    } else if has_links && !has(|domains| domains == 1) {
+        "The domain's latency cannot be told apart from the network's. Add a run on one node."
+    } else {
+        return None;
+    };
+    Some(advice.into())
+}

@@ -1,0 +1,167 @@
+//! Fits the default model: to one cluster's runs, and to many sites' for the defaults.
+
+mod evidence;
+mod findings;
+mod pooled;
+mod site;
+mod sweep;
+
+use std::sync::Arc;
+
+pub(crate) use pooled::{DefaultsFit, fit_defaults, is_fitted};
+use site::Site;
+use sweep::{Sweep, sweeps};
+
+use super::choice::split_assignment;
+use super::fitter::{Estimate, Fit, Fitter, Standing};
+use super::values::Values as Stored;
+use super::warning::{End, Warning};
+use crate::measure::Measurement;
+use crate::model::Scope;
+use crate::model::nccl::{Calibrated, Defaults, Parameter, Parameters, Trace, Values, doublings};
+use crate::{Error, Forced, Model, Result};
+
+/// The rows inform a parameter when they leave less than this share of its deviation.
+const INFORMED_SHARE: f64 = 0.85;
+
+pub(super) struct Nccl(pub Arc<Defaults>);
+
+impl Fitter for Nccl {
+    /// `NCCL_ALGO` is set for a whole job, and does nothing to a collective that lacks it.
+    fn honoured(&self, run: &Measurement) -> Forced {
+        let Forced { algorithm, protocol, channels } = run.forced;
+        let attempts = [(algorithm, protocol), (algorithm, None), (None, protocol)];
+        let mut attempts = attempts.into_iter().map(|(algorithm, protocol)| Forced {
+            algorithm,
+            protocol,
+            channels,
+        });
+        let can_run = |forced: &Forced| {
+            self.healthy().predictor(&run.cluster, run.collective, *forced).is_ok()
+        };
+        attempts.find(can_run).unwrap_or(Forced { channels, ..Forced::default() })
+    }
+
+    fn fit(&self, runs: &[Measurement], ranges: &[String]) -> Result<Fit> {
+        let (sweeps, discounted) = sweeps(runs)?;
+        let mut site = Site::new(&sweeps, &self.0);
+        for range in ranges {
+            let (parameter, bounds) = parse_range(range)?;
+            site.bounds[parameter as usize] = bounds;
+        }
+        let free = site.fit();
+        let values = Values::at(&free);
+        let (estimates, mut warnings) = estimates(&site, &free);
+        let traces = traces(&sweeps, &values);
+        let (formulas_alone, poor_fit) = findings::formulas_alone(&traces);
+        warnings.extend(
+            findings::against_healthy(&sweeps, &self.healthy())?.into_iter().chain(poor_fit),
+        );
+        let notes = [formulas_alone]
+            .into_iter()
+            .chain(findings::cliffs(&traces))
+            .chain(findings::further_run(&sweeps));
+        Ok(Fit { estimates, discounted, notes: notes.collect(), warnings })
+    }
+
+    fn restore(&self, runs: &[Measurement], stored: &Stored) -> Result<Model> {
+        stored.refuse_others(Parameter::ALL.map(|it| it.spec().name))?;
+        let (sweeps, _) = sweeps(runs)?;
+        let site = Site::new(&sweeps, &self.0);
+        let (mut free, mut own) = (site.prior, Vec::new());
+        for parameter in
+            Parameter::ALL.into_iter().filter(|it| stored.0.contains_key(it.spec().name))
+        {
+            let value = stored.get(parameter.spec().name, |text| parameter.parse(text))?;
+            free[parameter as usize] = parameter.spec().unit.to_free(value);
+            own.push((parameter, value));
+        }
+        let values = Values::at(&free);
+        let calibrated = Calibrated {
+            scope: Scope::of(runs.iter().map(|run| &run.cluster)),
+            values: own,
+            covariance: site.doubt(&values).0,
+            traces: traces(&sweeps, &values),
+        };
+        Ok(Parameters::new(Arc::clone(&self.0), Some(calibrated)).into())
+    }
+}
+
+impl Nccl {
+    fn healthy(&self) -> Model {
+        Parameters::new(Arc::clone(&self.0), None).into()
+    }
+}
+
+fn parse_range(text: &str) -> Result<(Parameter, (f64, f64))> {
+    let (name, range) = split_assignment(text, "network.alpha=2us..50us")?;
+    let parameter = Parameter::named(name)?;
+    let (low, high) = range.split_once("..").unwrap_or((range, range));
+    let [low, high] =
+        [low, high].map(|end| parameter.parse(end).map(|it| parameter.spec().unit.to_free(it)));
+    match (low?, high?) {
+        (low, high) if low <= high => Ok((parameter, (low, high))),
+        _ => Err(Error::new(
+            format!("the range `{text}` runs backwards"),
+            "write its lower end first",
+        )),
+    }
+}
+
+fn traces(sweeps: &[Sweep], values: &Values) -> Vec<Trace> {
+    let trace = |sweep: &Sweep| {
+        let curve = sweep.task.curve(values);
+        Trace {
+            footprint: sweep.footprint(),
+            job: sweep.task.job.clone(),
+            residuals: sweep
+                .rows
+                .iter()
+                .map(|&(size, time)| (doublings(size), (time / curve.time(size)).ln()))
+                .collect(),
+            cliffs: sweep.cliffs.clone(),
+        }
+    };
+    sweeps.iter().map(trace).collect()
+}
+
+/// The parameters that a row depends on or a range bounds, and those that ended on a bound.
+fn estimates(site: &Site, free: &crate::model::nccl::Vector) -> (Vec<Estimate>, Vec<Warning>) {
+    let (covariance, is_used) = site.doubt(&Values::at(free));
+    let (mut estimates, mut warnings) = (Vec::new(), Vec::new());
+    for parameter in Parameter::ALL {
+        let (at, spec) = (parameter as usize, parameter.spec());
+        let ((low, high), deviation) = (site.bounds[at], covariance[(at, at)].sqrt());
+        if !is_used[at] && low.is_infinite() {
+            continue;
+        }
+        let shown = |free: f64| spec.unit.shown(spec.unit.at_free(free));
+        let has_moved = (free[at] - site.prior[at]).abs() > site.deviations[at];
+        let standing = match () {
+            () if low == high => Standing::Pinned,
+            () if has_moved || deviation < site.deviations[at] * INFORMED_SHARE => Standing::Fitted,
+            () => Standing::NearDefault,
+        };
+        let (name, value, unit) = (spec.name.to_owned(), shown(free[at]), spec.unit.symbol());
+        if low < high && [low, high].contains(&free[at]) {
+            let end = if free[at] == low { End::Low } else { End::High };
+            warnings.push(Warning::OnBound {
+                parameter: name.clone(),
+                value: Estimate::text(value, unit),
+                end,
+                widen: Some(name.clone()),
+            });
+        }
+        let uncertainty =
+            (low < high).then(|| (shown(free[at] + deviation) - shown(free[at] - deviation)) / 2.0);
+        estimates.push(Estimate {
+            name,
+            value,
+            unit,
+            uncertainty,
+            default: shown(site.prior[at]),
+            standing,
+        });
+    }
+    (estimates, warnings)
+}

@@ -1,0 +1,94 @@
+//! Fits the defaults to many sites at once.
+
+mod solver;
+mod spread;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use solver::{Pool, Solution};
+
+use super::sweep::{Sweep, sweeps};
+use crate::measure::Measurement;
+use crate::measure::dataset::{self, Entry, Health};
+use crate::model::nccl::Defaults;
+use crate::topology::Transport;
+use crate::validate::without_spikes;
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct DefaultsFit {
+    pub runs_given: usize,
+    pub runs_fitted: usize,
+    pub sites: usize,
+    pub rows: usize,
+    #[serde(skip)]
+    pub defaults: Defaults,
+}
+
+/// One site's sweeps.
+struct Site<'a> {
+    name: &'a str,
+    sweeps: Vec<Sweep<'a>>,
+    /// Whether any of its runs is known to be healthy.
+    is_vouched_for: bool,
+}
+
+/// A fault that the description itself shows, such as sockets or no P2P, is that hardware's
+/// normal state. Any other fault, and any tuning, would pull the defaults away from a plain cluster.
+pub(crate) fn is_fitted(entry: &Entry) -> bool {
+    entry.measurement.as_ref().is_ok_and(|run| {
+        let is_on_sockets =
+            run.cluster.crossed_network().is_some_and(|it| it.0.transport == Transport::Tcp);
+        let is_as_described =
+            entry.health != Health::Faulty || is_on_sockets || !run.cluster.node.p2p;
+        is_as_described && !entry.tuned && run.cluster.layout().ranks > 1
+    })
+}
+
+pub(crate) fn fit_defaults(entries: &[&Entry]) -> Result<DefaultsFit> {
+    let fitted: Vec<&Entry> = entries.iter().copied().filter(|entry| is_fitted(entry)).collect();
+    // A faulty run's site is kept apart from the same cluster when healthy.
+    let mut by_site: BTreeMap<(&str, bool), (Vec<Measurement>, bool)> = BTreeMap::new();
+    for (entry, run) in
+        fitted.iter().filter_map(|entry| Some((entry, entry.measurement.as_ref().ok()?)))
+    {
+        let site = by_site.entry((&entry.site, entry.health == Health::Faulty)).or_default();
+        site.0.push(Measurement { rows: without_spikes(&run.rows), ..run.clone() });
+        site.1 |= entry.health == Health::Healthy;
+    }
+    let sites = by_site.iter().map(|(&(name, _), (runs, is_vouched_for))| {
+        Ok(Site { name, sweeps: sweeps(runs)?.0, is_vouched_for: *is_vouched_for })
+    });
+    let sites: Vec<Site> = sites.collect::<Result<_>>()?;
+    if sites.is_empty() {
+        return Err(Error::new(
+            "no run is left to fit",
+            "give runs whose hardware is stated, and that are neither faulty nor tuned",
+        ));
+    }
+    let pool = Pool::new(sites.iter());
+    let solution = pool.solve(Solution::default());
+    let mut defaults = pool.defaults(&solution);
+    defaults.spread = spread::cross_validated(&sites, &solution, &fitted);
+    defaults.sources = fitted.iter().filter_map(|entry| entry.source.clone()).collect();
+    // Only a shipped run can be looked up, so only those are named as support.
+    let shipped = fitted
+        .iter()
+        .filter(|entry| dataset::builtin().contains(entry) && entry.health != Health::Faulty);
+    for run in shipped.filter_map(|entry| entry.measurement.as_ref().ok()) {
+        defaults
+            .footprints
+            .extend(sweeps(std::slice::from_ref(run))?.0.iter().map(Sweep::footprint));
+    }
+    Ok(DefaultsFit {
+        runs_given: entries.len(),
+        runs_fitted: fitted.len(),
+        sites: by_site
+            .keys()
+            .filter(|key| !key.1 || !by_site.contains_key(&(key.0, false)))
+            .count(),
+        rows: by_site.values().flat_map(|site| &site.0).map(|run| run.rows.len()).sum(),
+        defaults,
+    })
+}

@@ -1,0 +1,147 @@
+//! One cluster's parameters: the most probable, given the defaults and its own rows.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::evidence::{Equations, Evidence, SITES, backtrack};
+use super::sweep::Sweep;
+use crate::model::nccl::Parameter::{self, *};
+use crate::model::nccl::{COUNT, Defaults, Values, Vector};
+
+/// A user's cluster may be sick, so it is let go this many times further than a healthy one lies.
+const FREEDOM: f64 = 2.0;
+/// The independent rows that a sweep counts for in the fit, and in the parameters' uncertainty.
+const ROWS_IN_FIT: f64 = 30.0;
+const ROWS_IN_DOUBT: f64 = 4.0;
+const MOST_STEPS: usize = 30;
+const SETTLED_LOSS: f64 = 0.02;
+/// Stiff enough to hold a parameter on its bound.
+const HELD: f64 = 1e12;
+
+/// The grid tries these slowdowns, as logarithms, on each set of parameters.
+const SLOWDOWNS: [f64; 5] = [0.0, 1.0, 2.0, 3.5, 5.5];
+const LATENCIES: [Parameter; 4] = [Kernel, Hop, NetHop, NvlsLatency];
+const DOMAIN_RATES: [Parameter; 3] = [LinkUse, PcieUse, NvlsUse];
+const NETWORK_RATES: [Parameter; 1] = [NetUse];
+
+pub(super) struct Site<'a> {
+    sweeps: &'a [Sweep<'a>],
+    evidence: Vec<Evidence<'a>>,
+    /// The defaults, and how far a healthy site may lie from them, on the free scale.
+    pub prior: Vector,
+    pub deviations: Vector,
+    pub bounds: [(f64, f64); COUNT],
+}
+
+impl<'a> Site<'a> {
+    pub(super) fn new(sweeps: &'a [Sweep], defaults: &Defaults) -> Self {
+        let jobs = || sweeps.iter().map(|sweep| &sweep.task.job);
+        let widest =
+            jobs().max_by_key(|job| job.layout.gpus_per_domain).expect("there is always a run");
+        let hardware = crate::model::nccl::Hardware {
+            transport: jobs().find_map(|job| job.hardware.transport),
+            ..widest.hardware
+        };
+        Self {
+            sweeps,
+            evidence: sweeps.iter().map(|sweep| Evidence::new(sweep, ROWS_IN_FIT)).collect(),
+            prior: defaults.values(hardware).free(),
+            deviations: defaults.deviations(hardware),
+            bounds: [(f64::NEG_INFINITY, f64::INFINITY); COUNT],
+        }
+    }
+
+    /// Refines from the defaults and from the best of a grid of slower clusters.
+    pub(super) fn fit(&self) -> Vector {
+        let defaults = self.bounded(self.prior);
+        let grid = self.grid().map(|free| (free, self.loss(&free)));
+        let slower = grid.reduce(lesser).map(|best| best.0).filter(|best| *best != defaults);
+        let starts: Vec<Vector> = [defaults].into_iter().chain(slower).collect();
+        let refined: Vec<_> = starts.par_iter().map(|start| self.refine(*start)).collect();
+        refined.into_iter().reduce(lesser).map_or(defaults, |best| best.0)
+    }
+
+    /// The parameters' covariance at `values`, and which of them any row depends on.
+    pub(super) fn doubt(&self, values: &Values) -> (DMatrix<f64>, [bool; COUNT]) {
+        let mut equations = Equations::zero(COUNT);
+        for sweep in self.sweeps {
+            Evidence::new(sweep, ROWS_IN_DOUBT).add_to(&mut equations, values);
+        }
+        let is_used = std::array::from_fn(|at| equations.curvature[(at, at)] > 0.0);
+        for (at, deviation) in self.deviations.iter().enumerate() {
+            equations.add_prior(at, 0.0, deviation.powi(-2));
+        }
+        let prior = || {
+            DMatrix::from_fn(COUNT, COUNT, |row, column| {
+                if row == column { self.deviations[row].powi(2) } else { 0.0 }
+            })
+        };
+        (equations.curvature.cholesky().map_or_else(prior, |it| it.inverse()), is_used)
+    }
+
+    fn grid(&self) -> impl Iterator<Item = Vector> {
+        let cells = SLOWDOWNS.len().pow(3);
+        (0..cells).map(|cell| {
+            let slowdown =
+                |axis: u32| SLOWDOWNS[cell / SLOWDOWNS.len().pow(axis) % SLOWDOWNS.len()];
+            let mut free = self.prior;
+            LATENCIES.iter().for_each(|&it| free[it as usize] += slowdown(0) / 2.0);
+            DOMAIN_RATES.iter().for_each(|&it| free[it as usize] -= slowdown(1));
+            NETWORK_RATES.iter().for_each(|&it| free[it as usize] -= slowdown(2));
+            self.bounded(free)
+        })
+    }
+
+    fn bounded(&self, free: Vector) -> Vector {
+        std::array::from_fn(|at| free[at].clamp(self.bounds[at].0, self.bounds[at].1))
+    }
+
+    fn score(&self, free: &Vector, at: usize) -> f64 {
+        (free[at] - self.prior[at]) / (self.deviations[at] * FREEDOM)
+    }
+
+    fn loss(&self, free: &Vector) -> f64 {
+        let values = Values::at(free);
+        let prior: f64 = (0..COUNT).map(|at| SITES.loss(self.score(free, at))).sum();
+        prior + self.evidence.iter().map(|it| it.loss(&values)).sum::<f64>()
+    }
+
+    /// Gauss-Newton, reweighted at every step.
+    fn refine(&self, mut free: Vector) -> (Vector, f64) {
+        let mut loss = self.loss(&free);
+        for _ in 0..MOST_STEPS {
+            let Some(step) = self.step(&free) else { break };
+            let attempt = |length: f64| {
+                let moved = self.bounded(std::array::from_fn(|at| free[at] + length * step[at]));
+                (moved, self.loss(&moved))
+            };
+            let Some((moved, lower)) = backtrack(loss, attempt) else { break };
+            let gain = loss - lower;
+            (free, loss) = (moved, lower);
+            if gain < SETTLED_LOSS {
+                break;
+            }
+        }
+        (free, loss)
+    }
+
+    fn step(&self, free: &Vector) -> Option<nalgebra::DVector<f64>> {
+        let (mut equations, values) = (Equations::zero(COUNT), Values::at(free));
+        self.evidence.iter().for_each(|it| it.add_to(&mut equations, &values));
+        for at in 0..COUNT {
+            let precision =
+                SITES.weight(self.score(free, at)) / (self.deviations[at] * FREEDOM).powi(2);
+            equations.add_prior(at, free[at] - self.prior[at], precision);
+            let (low, high) = self.bounds[at];
+            let bound = if equations.descent[at] < 0.0 { low } else { high };
+            if free[at] == bound {
+                equations.add_prior(at, 0.0, HELD);
+            }
+        }
+        Some(equations.curvature.cholesky()?.solve(&equations.descent))
+    }
+}
+
+fn lesser(a: (Vector, f64), b: (Vector, f64)) -> (Vector, f64) {
+    if b.1 < a.1 { b } else { a }
+}

@@ -1,0 +1,138 @@
+//! The defaults as a file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Defaults, Offsets, Spread};
+use crate::model::nccl::{COUNT, Footprint, Group, Parameter, REVISION, Values, Vector};
+use crate::units::significant;
+use crate::{Error, Result, files};
+
+const KIND: &str = "defaults";
+const FORMAT_VERSION: u32 = 1;
+const DIGITS: i32 = 5;
+/// An offset smaller than this changes no time by as much as 0.1%.
+const NEGLIGIBLE: f64 = 1e-3;
+const PREAMBLE: &str = "\
+# The default model's parameters for a healthy cluster. Written by `collcost fit-defaults`.
+# A kind of hardware multiplies a common value, or the odds of a share, by its factor.
+";
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    kind: String,
+    format_version: u32,
+    revision: u32,
+    sources: BTreeSet<String>,
+    /// Each a run's id, GPU, wiring, network, collective, domains, GPUs per domain and sizes.
+    runs: Vec<String>,
+    spread: Spread,
+    common: BTreeMap<String, String>,
+    hardware: BTreeMap<String, Kind>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Kind {
+    sites: u32,
+    factors: BTreeMap<String, f64>,
+}
+
+impl Defaults {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        Self::parse(&files::read_text(path)?).map_err(|it| it.in_file(files::display_name(path)))
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let file: File = files::parse_versioned(text, KIND, FORMAT_VERSION)?;
+        if file.revision != REVISION {
+            return Err(Error::new(
+                format!(
+                    "it is for revision {} of the model, and this is {REVISION}",
+                    file.revision
+                ),
+                "write it again with `collcost fit-defaults`",
+            ));
+        }
+        let mut common = Values::prior();
+        for (name, text) in &file.common {
+            let parameter = Parameter::named(name)?;
+            common[parameter as usize] = parameter.spec().unit.to_free(parameter.parse(text)?);
+        }
+        let groups = file.hardware.iter().map(|(name, kind)| Ok((group(name)?, kind.offsets()?)));
+        let reaches = file.spread.one_domain.iter().chain(&file.spread.network);
+        if !reaches.into_iter().all(|reach| (0.0..=100.0).contains(reach)) {
+            return Err(Error::new("a spread is out of range", "give numbers from 0 to 100"));
+        }
+        Ok(Self {
+            spread: file.spread,
+            sources: file.sources,
+            footprints: file.runs.iter().map(|line| line.parse()).collect::<Result<_>>()?,
+            ..Self::new(common, groups.collect::<Result<_>>()?)
+        })
+    }
+
+    pub(crate) fn to_text(&self) -> String {
+        let value = |parameter: Parameter| {
+            let unit = parameter.spec().unit;
+            let number =
+                significant(unit.shown(unit.at_free(self.common[parameter as usize])), DIGITS);
+            (parameter.spec().name.into(), format!("{number} {}", unit.symbol()).trim_end().into())
+        };
+        let file = File {
+            kind: KIND.into(),
+            format_version: FORMAT_VERSION,
+            revision: REVISION,
+            sources: self.sources.clone(),
+            runs: self.footprints.iter().map(Footprint::to_string).collect(),
+            spread: Spread {
+                one_domain: self.spread.one_domain.map(rounded),
+                network: self.spread.network.map(rounded),
+            },
+            common: Parameter::ALL.map(value).into(),
+            hardware: self
+                .groups
+                .iter()
+                .map(|(group, it)| (group.to_string(), Kind::of(it)))
+                .collect(),
+        };
+        PREAMBLE.to_owned()
+            + &toml::to_string_pretty(&file).expect("it holds only text and numbers")
+    }
+}
+
+fn rounded(value: f64) -> f64 {
+    significant(value, DIGITS).parse().unwrap_or(value)
+}
+
+fn group(name: &str) -> Result<Group> {
+    let found = Group::all().find(|group| group.name() == name);
+    found.ok_or_else(|| Error::unknown("kind of hardware", name, Group::all().map(Group::name)))
+}
+
+impl Kind {
+    fn of(offsets: &Offsets) -> Self {
+        let moved =
+            Parameter::ALL.into_iter().zip(offsets.free).filter(|it| it.1.abs() > NEGLIGIBLE);
+        let factors =
+            moved.map(|(parameter, offset)| (parameter.spec().name.into(), rounded(offset.exp())));
+        Self { sites: offsets.sites, factors: factors.collect() }
+    }
+
+    fn offsets(&self) -> Result<Offsets> {
+        let mut free: Vector = [0.0; COUNT];
+        for (name, &factor) in &self.factors {
+            if !(factor.is_finite() && factor > 0.0) {
+                return Err(Error::new(
+                    format!("{name} has the factor {factor}"),
+                    "give a number above 0",
+                ));
+            }
+            free[Parameter::named(name)? as usize] = factor.ln();
+        }
+        Ok(Offsets { sites: self.sites, free })
+    }
+}

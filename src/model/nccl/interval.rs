@@ -1,0 +1,158 @@
+//! 90% intervals, from the parameters' uncertainty and from what the formulas leave out.
+
+use super::curve::{Curve, Slopes};
+use super::trace::doublings;
+use super::{Engine, Parameter, Task, Vector};
+use crate::{Bytes, Time};
+
+/// The scatter of ln(time) about a site's own best curve: inside a domain, and across the network.
+const SCATTER: [f64; 2] = [0.06, 0.12];
+/// It falls to this share of itself between the two sizes, given as powers of two.
+const LARGE_SCATTER_SHARE: f64 = 0.3;
+const SETTLING: [f64; 2] = [25.0, 29.0];
+/// The share of that scatter that a mere repeat of the run shows.
+const REPEAT_SHARE: f64 = 0.3;
+/// Standard deviations below and above a calibrated time. Surprises are mostly slow ones.
+const CALIBRATED_REACH: [f64; 2] = [1.7, 2.0];
+/// Doublings of shape, size or time over which two predictions' errors come apart.
+const SHARED_REACH: f64 = 3.0;
+
+pub(crate) fn scatter(crosses_network: bool, size: Bytes) -> f64 {
+    let settled = ((doublings(size) - SETTLING[0]) / (SETTLING[1] - SETTLING[0])).clamp(0.0, 1.0);
+    SCATTER[usize::from(crosses_network)] * LARGE_SCATTER_SHARE.powf(settled)
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Sensitivity {
+    slopes: Slopes,
+    deviations: Vector,
+    /// The curve when the uplinks' hashing is one standard deviation worse.
+    unlucky: Option<Box<Curve>>,
+}
+
+/// The uncertainty of ln(time) at one size.
+struct Doubt {
+    /// Along each parameter, shrunk by what the calibration's rows nearby settle.
+    slopes: Vector,
+    /// The deviations that do not come from the parameters.
+    scatter: f64,
+    hashing: f64,
+}
+
+impl Engine<'_> {
+    pub(in crate::model) fn interval(&self, size: Bytes) -> (Time, Time) {
+        let (time, deviation) = (self.time(size), self.deviation(size));
+        let [below, above] = self.reach();
+        let quickest = self.quickest(size).min(time);
+        ((time / (below * deviation).exp()).max(quickest), time * (above * deviation).exp())
+    }
+
+    /// The standard deviation of ln(time).
+    pub(in crate::model) fn deviation(&self, size: Bytes) -> f64 {
+        let doubt = self.doubt(size);
+        let parameters = self.variance(&doubt.slopes);
+        (parameters + doubt.scatter.powi(2) + doubt.hashing.powi(2)).sqrt()
+    }
+
+    /// Where both have the same hardware on a side, that side's parameters cancel as far as both
+    /// depend on them alike.
+    pub(in crate::model) fn ratio_interval(
+        &self,
+        size: Bytes,
+        other: &Self,
+        other_size: Bytes,
+    ) -> (f64, f64) {
+        let (mut own, mut theirs) = (self.doubt(size), other.doubt(other_size));
+        let (job, other_job) = (&self.task.job, &other.task.job);
+        let (a, b) = (job.hardware, other_job.hardware);
+        let is_shared = [(a.family, a.wiring) == (b.family, b.wiring), a.transport == b.transport];
+        for parameter in Parameter::ALL.into_iter().filter(|it| is_shared[it.side() as usize]) {
+            own.slopes[parameter as usize] -=
+                std::mem::take(&mut theirs.slopes[parameter as usize]);
+        }
+        let ratio = self.time(size) / other.time(other_size);
+        let ranks = f64::from(job.layout.ranks) / f64::from(other_job.layout.ranks);
+        let apart = ratio.log2().abs()
+            + ranks.log2().abs()
+            + (doublings(size) - doublings(other_size)).abs();
+        let is_alike = a == b && job.collective == other_job.collective;
+        let shared = if is_alike { (-apart / SHARED_REACH).exp() } else { 0.0 };
+        let unshared = |a: f64, b: f64| (a * a + b * b - 2.0 * shared * a * b).max(0.0);
+        let variance = self.variance(&own.slopes)
+            + other.variance(&theirs.slopes)
+            + unshared(own.scatter, theirs.scatter)
+            + unshared(own.hashing, theirs.hashing);
+        let [below, above] = self.reach();
+        let factor = (below.midpoint(above) * variance.sqrt()).exp();
+        (ratio / factor, ratio * factor)
+    }
+
+    fn reach(&self) -> [f64; 2] {
+        if self.nearby.is_empty() {
+            self.parameters.defaults.spread.of(self.task.job.crosses_network())
+        } else {
+            CALIBRATED_REACH
+        }
+    }
+
+    /// No measurement beats the bytes of the leanest algorithm over the datasheet's rates.
+    fn quickest(&self, size: Bytes) -> Time {
+        let Task { job, offers } = &self.task;
+        let over_the_wires = offers.iter().map(|offer| {
+            let traffic = (offer.method.traffic)(job);
+            let inside = size / job.layout.link * traffic.domain.share;
+            if job.crosses_network() {
+                inside.max(size / job.layout.exit * traffic.network.share)
+            } else {
+                inside
+            }
+        });
+        let quickest = over_the_wires.reduce(Time::min).unwrap_or_default();
+        // Rows that beat the stated hardware show that its description is wrong.
+        if quickest < self.time(size) { quickest } else { Time::ZERO }
+    }
+
+    fn sensitivity(&self) -> &Sensitivity {
+        self.sensitivity.get_or_init(|| {
+            let Task { job, offers } = &self.task;
+            let unlucky = job.unlucky().map(|job| Task { job, offers: offers.clone() });
+            Sensitivity {
+                slopes: self.task.slopes(&self.values, &self.curve),
+                deviations: self.parameters.defaults.deviations(job.hardware),
+                unlucky: unlucky.map(|task| Box::new(task.curve(&self.values))),
+            }
+        })
+    }
+
+    fn doubt(&self, size: Bytes) -> Doubt {
+        let (sensitivity, time) = (self.sensitivity(), self.curve.time(size));
+        let usual = scatter(self.task.job.crosses_network(), size);
+        let unexplained = self.nearby.correction(size).unexplained;
+        let left_out = unexplained * self.nearby.roughness(size, usual * usual);
+        let repeat = if self.nearby.is_empty() { 0.0 } else { usual * REPEAT_SHARE };
+        Doubt {
+            slopes: sensitivity.slopes.at(size, time).map(|slope| slope * unexplained.sqrt()),
+            scatter: left_out.sqrt().hypot(repeat),
+            hashing: sensitivity
+                .unlucky
+                .as_ref()
+                .map_or(0.0, |curve| (curve.time(size) / time).ln()),
+        }
+    }
+
+    fn variance(&self, slopes: &Vector) -> f64 {
+        let deviations = &self.sensitivity().deviations;
+        let used = || Parameter::ALL.into_iter().filter(|&it| slopes[it as usize] != 0.0);
+        let of = |parameter: Parameter| {
+            let (row, slope) = (parameter as usize, slopes[parameter as usize]);
+            let Some(calibrated) = self.calibration(parameter.side()) else {
+                return (slope * deviations[row]).powi(2);
+            };
+            let together = used().filter(|it| self.calibration(it.side()).is_some());
+            together
+                .map(|it| slope * calibrated.covariance[(it as usize, row)] * slopes[it as usize])
+                .sum()
+        };
+        used().map(of).sum::<f64>().max(0.0)
+    }
+}

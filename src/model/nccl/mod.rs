@@ -1,0 +1,57 @@
+//! The default model: α-β formulas for what NCCL really runs, and for how it chooses.
+
+mod algorithms;
+mod calibrated;
+mod curve;
+mod defaults;
+mod engine;
+mod explain;
+mod hardware;
+mod interval;
+mod job;
+mod links;
+mod parameter;
+mod pipeline;
+mod support;
+mod trace;
+mod tuner;
+
+use std::sync::Arc;
+
+pub(crate) use calibrated::Calibrated;
+pub(crate) use curve::Task;
+pub(crate) use defaults::{Defaults, Offsets, Spread};
+pub(super) use engine::Engine;
+pub(crate) use hardware::{Group, Hardware};
+pub(crate) use interval::scatter;
+pub(crate) use job::Job;
+pub(crate) use parameter::{COUNT, Parameter, Values, Vector};
+pub(crate) use support::Footprint;
+pub(crate) use trace::{Trace, doublings};
+
+use crate::Result;
+
+pub(crate) const REVISION: u32 = 1;
+
+/// The defaults, under a calibration where it applies, under the user's own values.
+#[derive(Debug, Clone)]
+pub(crate) struct Parameters {
+    pub defaults: Arc<Defaults>,
+    pub calibrated: Option<Arc<Calibrated>>,
+    overrides: Vec<(Parameter, f64)>,
+}
+
+impl Parameters {
+    pub(crate) fn new(defaults: Arc<Defaults>, calibrated: Option<Calibrated>) -> Self {
+        Self { defaults, calibrated: calibrated.map(Arc::new), overrides: Vec::new() }
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let parameter = Parameter::named(name)?;
+        self.overrides.push((parameter, parameter.parse(value)?));
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,118 @@
+//! What a calibration's formulas left unexplained, carried to nearby sizes and shapes.
+//!
+//! The residual is taken to be an Ornstein-Uhlenbeck process along the logarithm of the size. Its
+//! expected value then follows from the two neighbouring rows alone, and fades beyond the ends.
+
+use arrayvec::ArrayVec;
+
+use super::{Footprint, Job};
+use crate::Bytes;
+
+/// Doublings of the size, and of the shape, over which a residual fades to 1/e.
+const SIZE_REACH: f64 = 4.0;
+const SHAPE_REACH: f64 = 3.0;
+/// What is left of a residual on any shape but its own, however near.
+const OTHER_SHAPE: f64 = 0.7;
+/// Doublings of the size over which the rows tell how rough the curve is.
+const ROUGHNESS_REACH: f64 = 2.0;
+const MOST_NEARBY: usize = 3;
+
+/// The residuals of one shape's runs.
+#[derive(Debug, Clone)]
+pub(crate) struct Trace {
+    pub footprint: Footprint,
+    pub job: Job,
+    /// log₂ of the size and ln(measured / fitted), by rising size. Never empty.
+    pub residuals: Vec<(f64, f64)>,
+    /// Sizes that are much slower than their neighbours, and not by chance.
+    pub cliffs: Vec<Bytes>,
+}
+
+/// The traces that bear on one job, each with its correlation to it.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Nearby<'a>(ArrayVec<(&'a Trace, f64), MOST_NEARBY>);
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Correction {
+    /// To be added to the logarithm of the time.
+    pub shift: f64,
+    /// The share of the formulas' uncertainty that remains.
+    pub unexplained: f64,
+}
+
+pub(crate) fn doublings(size: Bytes) -> f64 {
+    size.as_f64().max(1.0).log2()
+}
+
+impl Trace {
+    fn correlation(&self, job: &Job) -> f64 {
+        let own = &self.job;
+        let is_alike = (own.collective, own.forced, own.hardware)
+            == (job.collective, job.forced, job.hardware);
+        if !is_alike {
+            return 0.0;
+        }
+        let ratio = if job.crosses_network() { own.layout.exit / job.layout.exit } else { 1.0 };
+        let switches = [own.launches != job.launches, own.nvls != job.nvls, own.sharp != job.sharp];
+        let changes = switches.iter().filter(|&&differs| differs).count() as f64;
+        match self.footprint.distance(job) + ratio.log2().abs() + changes {
+            0.0 => 1.0,
+            distance => OTHER_SHAPE * (-distance / SHAPE_REACH).exp(),
+        }
+    }
+
+    /// The expected residual at `at` doublings, and the share of its variance that the rows explain.
+    fn interpolate(&self, at: f64) -> (f64, f64) {
+        let next = self.residuals.partition_point(|row| row.0 < at);
+        let left = |row: (f64, f64)| (-(row.0 - at).abs() / SIZE_REACH).exp();
+        let (before, after) = (
+            self.residuals[next.saturating_sub(1)],
+            self.residuals[next.min(self.residuals.len() - 1)],
+        );
+        let (a, b) = (left(before), left(after));
+        if a * b >= 1.0 || before == after {
+            return (a * before.1, a * a);
+        }
+        let weights = [a * (1.0 - b * b), b * (1.0 - a * a)].map(|it| it / (1.0 - (a * b).powi(2)));
+        (weights[0] * before.1 + weights[1] * after.1, weights[0] * a + weights[1] * b)
+    }
+}
+
+impl<'a> Nearby<'a> {
+    pub(super) fn new(traces: &'a [Trace], job: &Job) -> Self {
+        let mut all: Vec<_> =
+            traces.iter().map(|it| (it, it.correlation(job))).filter(|it| it.1 > 0.0).collect();
+        all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        Self(all.into_iter().take(MOST_NEARBY).collect())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The traces' answers, each weighted by its precision.
+    pub(super) fn correction(&self, size: Bytes) -> Correction {
+        const SURE: f64 = 1e-6;
+        let (mut shift, mut weights, mut unexplained) = (0.0, SURE, 1.0f64);
+        for (trace, correlation) in &self.0 {
+            let (residual, explained) = trace.interpolate(doublings(size));
+            let explained = (explained * correlation * correlation).min(1.0);
+            let weight = (explained / (1.0 - explained + SURE)).powi(2);
+            shift += weight * residual * correlation;
+            weights += weight;
+            unexplained = unexplained.min(1.0 - explained);
+        }
+        Correction { shift: shift / weights, unexplained }
+    }
+
+    /// The mean square of the residuals near `size`, where `usual` counts as one more row.
+    pub(super) fn roughness(&self, size: Bytes, usual: f64) -> f64 {
+        let (mut squares, mut weights) = (usual, 1.0);
+        for (at, residual) in self.0.iter().flat_map(|(trace, _)| &trace.residuals) {
+            let weight = (-(at - doublings(size)).abs() / ROUGHNESS_REACH).exp();
+            squares += weight * residual * residual;
+            weights += weight;
+        }
+        squares / weights
+    }
+}
