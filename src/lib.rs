@@ -47,6 +47,8 @@
 // Each module imports only from those above it.
 mod error;
 
+mod text;
+
 mod files;
 
 mod units;

@@ -2,11 +2,8 @@
 
 use super::fabric::{Clos, Placement, Routing, Split};
 use super::{Cluster, Network, Wiring};
+use crate::text::counted;
 use crate::units::significant;
-
-fn counted(count: u32, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 fn percent(share: f64) -> String {
     format!("{}%", significant(100.0 * share, 3))

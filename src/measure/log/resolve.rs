@@ -10,6 +10,7 @@ use super::infer::{self, Table};
 use super::notice::Notices;
 use super::{Attempt, Benchmark, Evidence, Notice, NoticeKind, Point, ReadOptions, Run, Status};
 use super::{TimeUnit, limits};
+use crate::text::counted;
 use crate::{Bytes, Error, Result, Time};
 
 /// From a picosecond to thirty years. Anything else is a misread, and would overflow later sums.
@@ -81,7 +82,8 @@ fn split(mut draft: Draft) -> (Draft, Vec<Vec<Record>>) {
     let (empty, records): (Vec<_>, Vec<_>) =
         std::mem::take(&mut draft.records).into_iter().partition(|record| record.size == 0);
     if let Some(first) = empty.first() {
-        let message = format!("skipped {} row(s) of size 0, which measure nothing", empty.len());
+        let message =
+            format!("skipped {} of size 0, where nothing is sent", counted(empty.len(), "row"));
         draft.notices.add(NoticeKind::EmptyRows, first.line, message);
     }
     let mut places = HashMap::new();
@@ -301,7 +303,8 @@ fn note_doubts(run: &Run, draft: &Draft, notices: &mut Notices) {
         notices.add(NoticeKind::CutOff, last_line, "the log is cut off before its footer");
     }
     if let Some(copies) = draft.copies {
-        let message = format!("{copies} separate copies ran, each of {} rank(s)", run.ranks);
+        let message =
+            format!("{copies} separate copies ran, each of {}", counted(run.ranks, "rank"));
         notices.add(NoticeKind::Copies, run.line, message);
     } else if run.ranks == 1 {
         notices.add(NoticeKind::Copies, run.line, "one rank alone measures no communication");

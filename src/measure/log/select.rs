@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Logs, ReadOptions};
+use crate::text::counted;
 use crate::{Error, Result};
 
 /// One item of `--run`.
@@ -72,7 +73,7 @@ pub(super) fn apply(mut logs: Logs, options: &ReadOptions) -> Result<Logs> {
             && !logs.attempts.iter().any(|it| selector.matches(None, &it.name, &it.file))
         {
             return Err(Error::new(
-                format!("--run {selector} matches none of the {} run(s)", logs.runs.len()),
+                format!("--run {selector} matches none of the {}", counted(logs.runs.len(), "run")),
                 "`collcost inspect` lists their numbers and names; `*` stands for any text",
             ));
         }

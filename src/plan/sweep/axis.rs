@@ -7,6 +7,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::values::Values;
 use crate::plan::step::workload::Keys;
+use crate::text::split_assignment;
 use crate::topology::{ClusterSpec, Key, Setting};
 use crate::{Bytes, Error, Result};
 
@@ -70,9 +71,7 @@ impl Knob {
 
     /// Splits `key=value`.
     pub(super) fn with_text(assignment: &str) -> Result<(Self, &str)> {
-        let (key, text) = assignment.split_once('=').ok_or_else(|| {
-            Error::new(format!("`{assignment}` has no value"), "write key=value, as in node.nics=4")
-        })?;
+        let (key, text) = split_assignment(assignment, "node.nics=4")?;
         Ok((key.parse()?, text))
     }
 

@@ -81,7 +81,7 @@ impl<'a> Sweep<'a> {
         let one_value = |assignment: &String| {
             let (knob, text) = Knob::with_text(assignment)?;
             check_applies(&knob, &subject)?;
-            knob.value(text.trim().into(), &cluster).map(|value| (knob, value))
+            knob.value(text.into(), &cluster).map(|value| (knob, value))
         };
         let reference = request.reference.iter().map(one_value).collect::<Result<_>>();
         let mut sweep = Self {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::collective::named_enum;
 use crate::plan::fabric;
+use crate::text::split_assignment;
 use crate::topology::{Cluster, ClusterSpec};
 use crate::{Bandwidth, Error, Result};
 
@@ -98,9 +99,9 @@ fn parse_price(item: &str) -> Result<Price> {
         let fix = "write nic=1500 or nic@800Gb/s=2500, with no currency sign or separators";
         Error::new(format!("`{item}` is not a price"), fix)
     };
-    let (name, each) = item.split_once('=').ok_or_else(refuse)?;
+    let (name, each) = split_assignment(item, "nic=1500")?;
     let (part, rate) = name.split_once('@').map_or((name, None), |(part, rate)| (part, Some(rate)));
-    let each = each.trim().parse().ok().filter(|each| (0.0..=HIGHEST_PRICE).contains(each));
+    let each = each.parse().ok().filter(|each| (0.0..=HIGHEST_PRICE).contains(each));
     let (part, rate) = (part.parse()?, rate.map(str::parse).transpose()?);
     Ok(Price { part, rate, each: each.ok_or_else(refuse)? })
 }

@@ -3,15 +3,15 @@
 use crate::Time;
 use crate::plan::fabric::{Congestion, Design, Partition, Plan};
 use crate::report::{Diagram, Document, Section, Table, Tier};
+use crate::text::counted;
 use crate::units::significant;
 
 pub(crate) fn document(plan: &Plan) -> Document {
     let design = &plan.design;
     let title = format!("A {}-tier fabric for {} endpoints", design.tiers, design.endpoints);
     let conclusion = format!(
-        "It takes {} {} and {} cables. Its bisection is {}, or {} per endpoint.",
-        design.switches,
-        if design.switches == 1 { "switch" } else { "switches" },
+        "It takes {} and {} cables. Its bisection is {}, or {} per endpoint.",
+        counted(design.switches, "switch"),
         design.cables,
         design.bisection_gb_s,
         design.per_endpoint_gb_s

@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use crate::measure::log::{Connection, Evidence, Inspection, Point, Run};
 use crate::report::{Axis, Document, LineChart, Section, Series, Table};
+use crate::text::{counted, first_few};
 
 /// More lines than this cannot be told apart in one chart.
 const MOST_CURVES: usize = 8;
@@ -26,19 +27,8 @@ pub(crate) fn document(inspection: &Inspection) -> Document {
     document.section(curves(runs))
 }
 
-fn counted(count: impl Into<u64>, noun: &str) -> String {
-    let count = count.into();
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// The first few items, and how many are left out.
-fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut items = items.into_iter();
-    let first: Vec<String> = items.by_ref().take(MOST_LISTED).map(|it| it.to_string()).collect();
-    match items.count() {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
-    }
+fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
+    first_few(items, MOST_LISTED)
 }
 
 fn sizes(run: &Run) -> String {
@@ -63,7 +53,7 @@ fn summary(run: &Run) -> String {
         "{} on {}{nodes}: {} of {}, with a peak busbw of {} GB/s.",
         run.collective,
         counted(run.ranks, "rank"),
-        counted(run.points.len() as u64, "row"),
+        counted(run.points.len(), "row"),
         sizes(run),
         peak(run),
     )
@@ -80,7 +70,7 @@ fn forced(run: &Run) -> String {
         run.forced.protocol.map(|protocol| protocol.to_string()),
         run.forced.channels.map(|channels| counted(channels, "channel")),
     ];
-    listed(choices.into_iter().flatten())
+    some_of(choices.into_iter().flatten())
 }
 
 fn list(runs: &[Run]) -> Table {
@@ -120,13 +110,13 @@ fn facts(run: &Run) -> Section {
     ];
     let groups = (run.groups > 1).then(|| format!("{} ran at once; this is rank 0's", run.groups));
     let facts = [
-        ("GPU", listed(&run.gpu)),
-        ("Hosts", listed(run.hosts.iter())),
-        ("Launch", listed(settings.launch())),
-        ("Groups", listed(groups)),
+        ("GPU", some_of(&run.gpu)),
+        ("Hosts", some_of(run.hosts.iter())),
+        ("Launch", some_of(settings.launch())),
+        ("Groups", some_of(groups)),
         ("Data", data(run)),
-        ("Options", listed(options.into_iter().flatten())),
-        ("NCCL", listed(&run.evidence.versions)),
+        ("Options", some_of(options.into_iter().flatten())),
+        ("NCCL", some_of(&run.evidence.versions)),
         ("Forced", forced(run)),
         ("Ended", run.ending.status.to_string()),
     ];
@@ -159,18 +149,18 @@ fn debug_lines(evidence: &Evidence) -> Section {
     let choices: BTreeSet<_> =
         choices.map(|(algorithm, protocol)| format!("{algorithm} {protocol}")).collect();
     let variables =
-        evidence.variables.iter().map(|(name, values)| format!("{name}={}", listed(values)));
+        evidence.variables.iter().map(|(name, values)| format!("{name}={}", some_of(values)));
     let facts = [
-        ("Connections", listed(evidence.connections.iter().map(connection))),
-        ("NICs", listed(nics.map(|nic| format!("{} ({})", nic.name, nic.link_layer)))),
-        ("Channels", listed(channels)),
+        ("Connections", some_of(evidence.connections.iter().map(connection))),
+        ("NICs", some_of(nics.map(|nic| format!("{} ({})", nic.name, nic.link_layer)))),
+        ("Channels", some_of(channels)),
         (
             "NVLS",
-            listed(evidence.nvls_enabled().map(|on| if on { "usable" } else { "not usable" })),
+            some_of(evidence.nvls_enabled().map(|on| if on { "usable" } else { "not usable" })),
         ),
-        ("Chosen", listed(choices)),
-        ("Variables", listed(variables)),
-        ("Fallbacks", listed(evidence.fallbacks.keys())),
+        ("Chosen", some_of(choices)),
+        ("Variables", some_of(variables)),
+        ("Fallbacks", some_of(evidence.fallbacks.keys())),
     ];
     let warnings = evidence.warnings.iter().map(|it| format!("{} warned: {}", it.host, it.message));
     with_facts(Section::new("NCCL's settings and debug lines"), facts)

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use crate::report::table::TableBuilder;
 use crate::report::{Check, Document, Section, Table};
+use crate::text::counted;
 use crate::validate::{
     Accuracy, Band, Comparison, GateCheck, Judgement, Seen, Validation, Verdict,
 };
@@ -193,10 +194,6 @@ fn checks(judgement: &Judgement) -> Vec<Check> {
         checks.push(Check::skipped("gate", "every run", "no limit or baseline was checked"));
     }
     checks.into_iter().chain(left_out).collect()
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn percent(value: f64) -> String {

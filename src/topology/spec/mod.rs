@@ -15,6 +15,7 @@ use read::Origin;
 use super::Cluster;
 use super::catalog::Catalog;
 use super::fabric::Fabric;
+use crate::text::split_assignment;
 use crate::{Bandwidth, Error, Result};
 
 /// Cluster keys, from a file and from settings laid over it.
@@ -94,9 +95,7 @@ impl ClusterSpec {
 
     /// Overrides one key from `key=value`.
     pub(crate) fn assign(&mut self, assignment: &str) -> Result<()> {
-        let (key, value) = assignment.split_once('=').ok_or_else(|| {
-            Error::new(format!("`{assignment}` has no value"), "write key=value, as in node.nics=4")
-        })?;
+        let (key, value) = split_assignment(assignment, "node.nics=4")?;
         self.set(key, value)
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 pub(crate) use value::{Count, Mode, Portion, Positive, Precision, Sharding, Share, Switch, Team};
 
+use crate::text::split_assignment;
 use crate::{Algorithm, Bytes, Collective, Error, Result, Time};
 
 /// Layers, buckets and listed collectives are simulated one by one, so their number is bounded.
@@ -133,10 +134,8 @@ struct Source {
 impl Workload {
     /// Overrides one key from `key=value`.
     pub(crate) fn assign(&mut self, assignment: &str) -> Result<()> {
-        let (key, value) = assignment.split_once('=').ok_or_else(|| {
-            Error::new(format!("`{assignment}` has no value"), "write key=value, as in tp=4")
-        })?;
-        self.keys.set(key.trim().trim_start_matches("workload."), value)
+        let (key, value) = split_assignment(assignment, "tp=4")?;
+        self.keys.set(key.trim_start_matches("workload."), value)
     }
 
     pub(crate) fn listed(&self) -> &[Listed] {

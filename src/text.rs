@@ -1,0 +1,53 @@
+//! Wording that messages share, and the `key=value` that flags share.
+
+use std::fmt::Display;
+
+use crate::{Error, Result};
+
+/// Such as `1 node` or `2 nodes`.
+pub(crate) fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    let ending = match noun {
+        _ if count == "1" => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{ending}")
+}
+
+/// Such as `a, b and c`.
+pub(crate) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    first_few(items, usize::MAX)
+}
+
+/// Such as `a, b and 5 more`, where `most` is 2.
+pub(crate) fn first_few(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items.by_ref().take(most).map(|it| it.to_string()).collect();
+    shown.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
+    match &shown[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// The two sides of `key=value`, trimmed. A refusal shows `example`.
+pub(crate) fn split_assignment<'a>(text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {
+    let (key, value) = text.split_once('=').ok_or_else(|| {
+        Error::new(format!("`{text}` has no value"), format!("write key=value, as in {example}"))
+    })?;
+    Ok((key.trim(), value.trim()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_and_lists_read_as_english() {
+        let counts = [counted(1, "node"), counted(0, "node"), counted(2, "switch")];
+        assert_eq!(listed(&counts), "1 node, 0 nodes and 2 switches");
+        assert_eq!(listed(&counts[..1]), "1 node");
+        assert_eq!(first_few(1..=7, 2), "1, 2 and 5 more");
+    }
+}
