@@ -32,7 +32,7 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn Read>> {
     Ok(Box::new(std::fs::File::open(path).map_err(|error| unreadable(path, &error))?))
 }
 
-/// Reads UTF-8, or UTF-16 with a byte-order mark.
+/// Reads UTF-8, or UTF-16 with a byte-order mark, as [`tidied`] text.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     DecodeReaderBytesBuilder::new()
@@ -46,7 +46,12 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
             .in_file(display_name(path)));
     }
     // A comment saved in a Windows code page must not make the whole file unreadable.
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(tidied(&String::from_utf8_lossy(&bytes)))
+}
+
+/// Text pasted from a page or saved on another system has spaces and line ends that TOML refuses.
+pub(crate) fn tidied(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
 }
 
 /// The line, counted from 1, that holds byte `offset`.

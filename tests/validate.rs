@@ -167,3 +167,20 @@ fn it_plots_and_never_overwrites_an_input() {
     }
     assert_refused(&format!("validate {folder} --report {path}"), &["overwrite"]);
 }
+
+#[test]
+fn a_pasted_dataset_and_a_pasted_cluster_read_like_clean_ones() {
+    let scratch = Scratch::new();
+    let pasted = |text: &str| text.replace('\n', "\r").replace(" = ", "\u{a0}= ");
+    let file = std::fs::read_dir("datasets/runs").unwrap().map(|entry| entry.unwrap().path());
+    let file = file.filter(|path| path.display().to_string().contains("nebius")).min().unwrap();
+    let copy = scratch.write("copy.toml", pasted(&std::fs::read_to_string(&file).unwrap()));
+    let pooled = |path: &str| json(&format!("validate {path}"))["pooled"].clone();
+    assert_eq!(pooled(&copy), pooled(&file.display().to_string()));
+
+    scratch.write("runs/4n.log", log(4, &[(1 << 30, 6000.0)]));
+    scratch.write("runs/ours.toml", CLUSTER);
+    let clean = pooled(&scratch.path("runs"));
+    scratch.write("runs/ours.toml", pasted(CLUSTER));
+    assert_eq!(pooled(&scratch.path("runs")), clean);
+}

@@ -61,8 +61,7 @@ impl ClusterSpec {
 
     /// Reads the text of a cluster file, which messages call `file`.
     pub(crate) fn from_text(text: &str, file: &str) -> Result<Self> {
-        // Text pasted from a page or a chat brings spaces and line ends that TOML refuses.
-        let text = &text.replace('\u{a0}', " ").replace("\r\n", "\n").replace('\r', "\n");
+        let text = &files::tidied(text);
         let in_file = |error: Error| error.in_file(file);
         let table: Table = files::parse_toml(text).map_err(in_file)?;
         let mut origin = Origin { file: Some(file.into()), text: text.into(), ..Origin::default() };

@@ -30,8 +30,7 @@ impl Workload {
 
     /// Reads the `text` of a file. Messages call it `name`.
     pub(crate) fn parse(text: &str, name: &str) -> Result<Self> {
-        // Text that was pasted from a page, or saved with other line ends, reads the same.
-        let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+        let text = files::tidied(text);
         let source = read(&text, name).map_err(|error| error.in_file(name))?;
         Ok(Self { keys: source.keys.clone(), source: Arc::new(source) })
     }
