@@ -240,6 +240,7 @@ fn runs_that_contradict_each_other_are_named_and_not_averaged() {
         &run(&line, 0).1,
         &["fastest: fast.log and again.log", "Set aside: slow.log", "--run"],
     );
+    assert_eq!(run(&line, 0).1.matches("contradict").count(), 1);
     assert_relative_eq!(parameter(&json(&line), "domain.utilisation"), 0.8, max_relative = 1e-3);
     assert_relative_eq!(
         parameter(&json(&format!("{line} --run 1")), "domain.utilisation"),

@@ -34,7 +34,8 @@ impl Inputs {
             inputs.warnings.extend(sources.cluster.is_some().then_some(Warning::ClusterUnused));
             inputs.select(&sources.options.runs)?;
         } else {
-            let logs = sources.read()?;
+            // The fit sets contradicting runs aside, and says so itself.
+            let (logs, _) = sources.read_with_contradictions()?;
             inputs.runs.extend(logs.runs.into_iter().map(|run| run.measurement));
             inputs.warnings.extend(logs.warnings.iter().map(|it| Warning::Reading(it.to_string())));
             inputs.files.extend(logs.files);

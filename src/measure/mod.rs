@@ -1,5 +1,6 @@
 //! Logs and datasets, read into runs.
 
+pub(crate) mod curve;
 pub(crate) mod dataset;
 pub(crate) mod log;
 mod measurement;

@@ -7,11 +7,7 @@ use serde::Serialize;
 
 use super::Run;
 use crate::Bytes;
-
-/// Healthy repeats of a run differ by a few percent, and by up to this at small sizes.
-const MOST_RATIO: f64 = 1.3;
-/// Neighbouring sizes that must all disagree, so that a lone spike is not a contradiction.
-const NEIGHBOURS: usize = 3;
+use crate::measure::curve::{Curve, Gap, contradicting_gap, median_times};
 
 /// The two runs of one shape that disagree most.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -51,10 +47,8 @@ pub(crate) fn contradictions(runs: &[Run]) -> Vec<Contradiction> {
     shapes.values().filter(|runs| runs.len() > 1).filter_map(|runs| worst(runs)).collect()
 }
 
-type Curve = BTreeMap<Bytes, f64>;
-
 fn worst(runs: &[&Run]) -> Option<Contradiction> {
-    let curves: Vec<Curve> = runs.iter().map(|run| median_times(run)).collect();
+    let curves: Vec<Curve> = runs.iter().map(|run| median_times(&run.rows())).collect();
     // Comparing with the fastest run at each size keeps the work far below all the pairs.
     let mut fastest: BTreeMap<Bytes, usize> = BTreeMap::new();
     for (index, curve) in curves.iter().enumerate() {
@@ -70,10 +64,12 @@ fn worst(runs: &[&Run]) -> Option<Contradiction> {
             curve.keys().map(|it| fastest[it]).collect();
         rivals.into_iter().map(move |fast| (slow, fast))
     });
-    let (slow, fast, (size, ratio)) = pairs
-        .filter_map(|(slow, fast)| Some((slow, fast, widest_gap(&curves[slow], &curves[fast])?)))
-        .max_by(|a, b| a.2.1.total_cmp(&b.2.1))?;
-    (ratio > MOST_RATIO).then(|| Contradiction {
+    let (slow, fast, Gap { size, ratio }) = pairs
+        .filter_map(|(slow, fast)| {
+            Some((slow, fast, contradicting_gap(&curves[slow], &curves[fast])?))
+        })
+        .max_by(|a, b| a.2.ratio.total_cmp(&b.2.ratio))?;
+    Some(Contradiction {
         slow: runs[slow].name.clone(),
         slow_number: runs[slow].number,
         fast: runs[fast].name.clone(),
@@ -82,25 +78,4 @@ fn worst(runs: &[&Run]) -> Option<Contradiction> {
         size,
         runs: runs.iter().map(|run| run.number).collect(),
     })
-}
-
-/// The largest ratio that holds over neighbouring sizes, and the size where it is least.
-fn widest_gap(slow: &Curve, fast: &Curve) -> Option<(Bytes, f64)> {
-    let ratios: Vec<(Bytes, f64)> =
-        slow.iter().filter_map(|(size, time)| Some((*size, time / fast.get(size)?))).collect();
-    let by_ratio = |a: &(Bytes, f64), b: &(Bytes, f64)| a.1.total_cmp(&b.1);
-    let windows = ratios.windows(ratios.len().clamp(1, NEIGHBOURS));
-    windows.filter_map(|window| window.iter().copied().min_by(by_ratio)).max_by(by_ratio)
-}
-
-fn median_times(run: &Run) -> Curve {
-    let mut times: BTreeMap<Bytes, Vec<f64>> = BTreeMap::new();
-    for point in &run.points {
-        times.entry(point.size).or_default().push(point.time.as_micros());
-    }
-    let median = |mut times: Vec<f64>| {
-        times.sort_by(f64::total_cmp);
-        times[(times.len() - 1) / 2]
-    };
-    times.into_iter().map(|(size, times)| (size, median(times))).collect()
 }

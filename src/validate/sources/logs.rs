@@ -18,7 +18,7 @@ impl Sources {
         paths: &[PathBuf],
         named_clusters: &[PathBuf],
         set: &mut RunSet,
-    ) -> Result<()> {
+    ) -> Result<Vec<log::Contradiction>> {
         let cluster_files = paths.iter().map(|path| self.cluster_file_for(path, named_clusters));
         let cluster_files = cluster_files.collect::<Result<Vec<_>>>()?;
         let logs = log::read(paths, &self.options)?.require_tables()?;
@@ -34,18 +34,19 @@ impl Sources {
             sites.entry(given.and_then(|at| cluster_files[at].as_ref())).or_default().push(run);
         }
         let site_count = sites.len();
-        let mut refusals = Vec::new();
+        let (mut refusals, mut contradictions) = (Vec::new(), Vec::new());
         for (number, (file, runs)) in (1..).zip(sites) {
             let spec = match file {
                 Some(file) => ClusterSpec::load(file)?,
                 None => self.cluster.clone().unwrap_or_default(),
             };
             let site = if site_count == 1 { "logs".into() } else { format!("logs {number}") };
+            contradictions.extend(log::contradictions(&runs));
             refusals.extend(add_site(&site, &spec, &runs, set)?);
         }
         match refusals.into_iter().next() {
             Some(refusal) if set.runs.is_empty() => Err(refusal),
-            _ => Ok(()),
+            _ => Ok(contradictions),
         }
     }
 
@@ -79,8 +80,6 @@ fn add_site(
     runs: &[log::Run],
     set: &mut RunSet,
 ) -> Result<Option<Error>> {
-    let contradictions = log::contradictions(runs);
-    set.warnings.extend(contradictions.iter().map(|it| Warning::Reading(it.to_string())));
     let described = spec.names_gpu().then(|| spec.resolve_hardware()).transpose()?;
     let (mut first_refusal, mut refusals, mut other_gpus) = (None, Vec::new(), Vec::new());
     for run in runs {

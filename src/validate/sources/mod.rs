@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::RunSet;
+use super::{RunSet, Warning};
 use crate::measure::dataset::{self, Entry};
-use crate::measure::log::ReadOptions;
+use crate::measure::log::{Contradiction, ReadOptions};
 use crate::topology::ClusterSpec;
 use crate::{Error, Result, files};
 
@@ -28,6 +28,13 @@ pub(crate) struct Sources {
 
 impl Sources {
     pub(crate) fn read(&self) -> Result<RunSet> {
+        let (mut set, contradictions) = self.read_with_contradictions()?;
+        set.warnings.extend(contradictions.iter().map(|it| Warning::Reading(it.to_string())));
+        Ok(set)
+    }
+
+    /// Keeps contradictions out of the warnings, for a caller that settles them itself.
+    pub(crate) fn read_with_contradictions(&self) -> Result<(RunSet, Vec<Contradiction>)> {
         let mut set = RunSet::default();
         set.files.extend(self.cluster_file.clone());
         let mut entries = if self.paths.is_empty() { dataset::builtin().to_vec() } else { vec![] };
@@ -43,16 +50,17 @@ impl Sources {
             }
         }
         let cluster_files = of_kind(settings, "cluster")?;
-        if logs.is_empty() {
+        let contradictions = if logs.is_empty() {
             self.refuse_what_needs_logs(&entries, &cluster_files)?;
+            Vec::new()
         } else {
-            self.add_logs(&logs, &cluster_files, &mut set)?;
-        }
+            self.add_logs(&logs, &cluster_files, &mut set)?
+        };
         let wanted = self.options.collective;
         entries.retain(|entry| wanted.is_none_or(|it| it == entry.collective.into()));
         set.add_entries(entries);
         refuse_repeats(&set)?;
-        Ok(set)
+        Ok((set, contradictions))
     }
 
     fn refuse_what_needs_logs(&self, entries: &[Entry], cluster_files: &[PathBuf]) -> Result<()> {

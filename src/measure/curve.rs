@@ -1,0 +1,52 @@
+//! A run's time at each size, and the rule for when two runs contradict each other.
+
+use std::collections::BTreeMap;
+
+use super::Row;
+use crate::Bytes;
+
+/// Healthy repeats of a run differ by a few percent, and by up to this at small sizes.
+const MOST_RATIO: f64 = 1.3;
+/// Neighbouring sizes that must all disagree, so that a lone spike is not a contradiction.
+const NEIGHBOURS: usize = 3;
+
+/// Microseconds by size.
+pub(crate) type Curve = BTreeMap<Bytes, f64>;
+
+/// How many times as long one run takes as another, at one size.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Gap {
+    pub size: Bytes,
+    pub ratio: f64,
+}
+
+/// Halfway between the two middle values, where their number is even.
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    let lower = values.len().checked_sub(1)? / 2;
+    Some(values[lower].midpoint(values[values.len() / 2]))
+}
+
+pub(crate) fn median_times(rows: &[Row]) -> Curve {
+    let mut times: BTreeMap<Bytes, Vec<f64>> = BTreeMap::new();
+    for row in rows {
+        times.entry(row.size).or_default().push(row.time.as_micros());
+    }
+    times.into_iter().filter_map(|(size, times)| Some((size, median(times)?))).collect()
+}
+
+/// One for each size that both have.
+pub(crate) fn gaps(curve: &Curve, other: &Curve) -> Vec<Gap> {
+    let gap = |(&size, time): (&Bytes, &f64)| Some(Gap { size, ratio: time / other.get(&size)? });
+    curve.iter().filter_map(gap).collect()
+}
+
+/// The widest gap that holds over neighbouring sizes, if it is wider than repeats ever show.
+pub(crate) fn contradicting_gap(slow: &Curve, fast: &Curve) -> Option<Gap> {
+    let gaps = gaps(slow, fast);
+    let by_ratio = |a: &Gap, b: &Gap| a.ratio.total_cmp(&b.ratio);
+    let windows = gaps.windows(gaps.len().clamp(1, NEIGHBOURS));
+    let held = windows.filter_map(|window| window.iter().copied().min_by(by_ratio));
+    held.max_by(by_ratio).filter(|gap| gap.ratio > MOST_RATIO)
+}
