@@ -184,3 +184,13 @@ fn a_pasted_dataset_and_a_pasted_cluster_read_like_clean_ones() {
     scratch.write("runs/ours.toml", pasted(CLUSTER));
     assert_eq!(pooled(&scratch.path("runs")), clean);
 }
+
+#[test]
+fn wildcards_select_among_the_runs_of_datasets() {
+    let chosen = json("validate --run 'h100-2n16g-*nebius*'");
+    let names = chosen["runs"].as_array().unwrap().iter().map(|run| run["name"].as_str().unwrap());
+    let is_wanted = |name: &str| name.starts_with("h100-2n16g-") && name.contains("nebius");
+    assert!(names.clone().count() > 0 && names.clone().all(is_wanted));
+    run("calibrate datasets --model classic --run '*nebius-skypilot'", 0);
+    assert_refused("validate --run 'no-such*'", &["no-such*"]);
+}

@@ -6,9 +6,9 @@ use super::Warning;
 use super::file::{Contents, KIND};
 use crate::measure::Measurement;
 use crate::measure::dataset::{self, Entry};
-use crate::measure::log::Selector;
+use crate::measure::log::select_named;
 use crate::validate::Sources;
-use crate::{Error, Result, files};
+use crate::{Result, files};
 
 #[derive(Debug, Default)]
 pub(crate) struct Inputs {
@@ -32,7 +32,7 @@ impl Inputs {
         inputs.runs.retain(|run| wanted.is_none_or(|it| it == run.collective.into()));
         if sources.paths.is_empty() {
             inputs.warnings.extend(sources.cluster.is_some().then_some(Warning::ClusterUnused));
-            inputs.select(&sources.options.runs)?;
+            select_named(&mut inputs.runs, |run| &run.name, &sources.options.runs)?;
         } else {
             // The fit sets contradicting runs aside, and says so itself.
             let (logs, _) = sources.read_with_contradictions()?;
@@ -65,29 +65,6 @@ impl Inputs {
             Ok(run) => self.runs.push(run),
             Err(reason) => self.warnings.push(Warning::LeftOut { run: entry.id, reason }),
         }
-    }
-
-    fn select(&mut self, selectors: &[Selector]) -> Result<()> {
-        let names: Vec<String> = self.runs.iter().map(|run| run.name.clone()).collect();
-        let mut wanted = Vec::new();
-        for selector in selectors {
-            let chosen: Vec<&String> = match selector {
-                Selector::Numbers(first, last) => {
-                    names.iter().take(*last).skip(first - 1).collect()
-                }
-                Selector::Name(name) => names.iter().filter(|own| *own == name).collect(),
-            };
-            if chosen.is_empty() {
-                return Err(Error::unknown(
-                    "run",
-                    &selector.to_string(),
-                    names.iter().map(String::as_str),
-                ));
-            }
-            wanted.extend(chosen);
-        }
-        self.runs.retain(|run| selectors.is_empty() || wanted.contains(&&run.name));
-        Ok(())
     }
 }
 

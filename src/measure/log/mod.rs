@@ -34,7 +34,7 @@ pub(crate) use inspection::Inspection;
 pub(crate) use notice::{Notice, NoticeKind};
 pub(crate) use options::{DecimalMark, ReadOptions, SizeUnit, TimeUnit};
 pub(crate) use run::{Attempt, Ending, Failure, Iterations, Point, Run, Settings, Status, Step};
-pub(crate) use select::Selector;
+pub(crate) use select::{Selector, select_named};
 pub(crate) use variables::Variables;
 
 use crate::{Error, Result};

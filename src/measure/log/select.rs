@@ -66,6 +66,26 @@ fn matches_wildcards(pattern: &str, text: &str) -> bool {
     rest.is_some_and(|rest| rest.ends_with(last))
 }
 
+/// Keeps the chosen `runs`, which are not from logs and are numbered as they stand.
+pub(crate) fn select_named<T>(
+    runs: &mut Vec<T>,
+    name: impl Fn(&T) -> &str,
+    selectors: &[Selector],
+) -> Result<()> {
+    let mut is_chosen = vec![selectors.is_empty(); runs.len()];
+    for selector in selectors {
+        let matches = |&at: &usize| selector.matches(Some(at + 1), name(&runs[at]), "");
+        let places: Vec<usize> = (0..runs.len()).filter(matches).collect();
+        if places.is_empty() {
+            return Err(Error::unknown("run", &selector.to_string(), runs.iter().map(&name)));
+        }
+        places.into_iter().for_each(|at| is_chosen[at] = true);
+    }
+    let mut is_chosen = is_chosen.into_iter();
+    runs.retain(|_| is_chosen.next() == Some(true));
+    Ok(())
+}
+
 /// Keeps what `options` selects, with its notices. A choice that matches nothing is an error.
 pub(super) fn apply(mut logs: Logs, options: &ReadOptions) -> Result<Logs> {
     for selector in &options.runs {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::{RunSet, Warning};
 use crate::measure::dataset::{self, Entry};
-use crate::measure::log::{Contradiction, ReadOptions};
+use crate::measure::log::{Contradiction, ReadOptions, select_named};
 use crate::topology::ClusterSpec;
 use crate::{Error, Result, files};
 
@@ -58,6 +58,9 @@ impl Sources {
         };
         let wanted = self.options.collective;
         entries.retain(|entry| wanted.is_none_or(|it| it == entry.collective.into()));
+        if logs.is_empty() {
+            select_named(&mut entries, |entry| &entry.id, &self.options.runs)?;
+        }
         set.add_entries(entries);
         refuse_repeats(&set)?;
         Ok((set, contradictions))
@@ -73,11 +76,6 @@ impl Sources {
             (
                 "a dataset describes its own hardware",
                 "give the logs that ran on this cluster, or no cluster",
-            )
-        } else if !self.options.runs.is_empty() {
-            (
-                "--run selects among logs, and none is given",
-                "give a dataset file, or use --collective",
             )
         } else {
             return Ok(());
