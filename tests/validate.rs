@@ -73,7 +73,9 @@ fn a_folder_brings_its_own_cluster_file() {
     let from_flag = json(&format!("validate {path} --cluster {cluster}"));
     assert_eq!(from_folder["pooled"], from_flag["pooled"]);
     assert_eq!(from_flag, json(&format!("validate {cluster} {path}")));
-    assert_refused(&format!("validate {folder} --set node.nics=2"), &["--cluster", "ours.toml"]);
+    let overlaid = json(&format!("validate {folder} --set node.nics=2"));
+    assert_eq!(overlaid, json(&format!("validate {folder} --cluster {cluster} --set node.nics=2")));
+    assert_ne!(overlaid["pooled"], from_folder["pooled"]);
     assert!(run(&format!("validate {folder} --node dgx-a100"), 0).1.contains("ran on h100-sxm"));
     assert_refused(&format!("validate {path}"), &["node.nics"]);
 

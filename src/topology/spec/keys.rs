@@ -56,6 +56,10 @@ macro_rules! keys {
         }
 
         impl Given {
+            pub(super) fn settings(&self) -> impl Iterator<Item = Setting> {
+                [$(self.$field.clone().map(Setting::$variant),)+].into_iter().flatten()
+            }
+
             pub(super) fn set(&mut self, setting: Setting) {
                 match setting {
                     $(Setting::$variant(value) => self.$field = Some(value),)+

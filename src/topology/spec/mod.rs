@@ -86,6 +86,11 @@ impl ClusterSpec {
         self.given.set(setting.clone());
     }
 
+    /// Overrides every key that `other` gives.
+    pub(crate) fn overlay(&mut self, other: &Self) {
+        other.given.settings().for_each(|setting| self.apply(&setting));
+    }
+
     /// Overrides one key from text, such as `node.nics` and `4`.
     pub(crate) fn set(&mut self, key: &str, value: &str) -> Result<()> {
         let value = value.replace(['"', '\''], "");
@@ -102,6 +107,10 @@ impl ClusterSpec {
     /// Whether it names a GPU, itself or through a preset.
     pub(crate) fn names_gpu(&self) -> bool {
         self.given.gpu.is_some() || self.given.preset.is_some()
+    }
+
+    pub(crate) fn names_preset(&self) -> bool {
+        self.given.preset.is_some()
     }
 
     /// Whether it is meant as a cluster, and not only as a fabric's keys.

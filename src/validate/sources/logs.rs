@@ -36,10 +36,7 @@ impl Sources {
         let site_count = sites.len();
         let (mut refusals, mut contradictions) = (Vec::new(), Vec::new());
         for (number, (file, runs)) in (1..).zip(sites) {
-            let spec = match file {
-                Some(file) => ClusterSpec::load(file)?,
-                None => self.cluster.clone().unwrap_or_default(),
-            };
+            let spec = self.spec_of(file)?;
             let site = if site_count == 1 { "logs".into() } else { format!("logs {number}") };
             contradictions.extend(log::contradictions(&runs));
             refusals.extend(add_site(&site, &spec, &runs, set)?);
@@ -50,21 +47,26 @@ impl Sources {
         }
     }
 
+    /// The keys of `file`, with those of the flags laid over them.
+    fn spec_of(&self, file: Option<&PathBuf>) -> Result<ClusterSpec> {
+        let flags = self.cluster.clone().unwrap_or_default();
+        let Some(file) = file else { return Ok(flags) };
+        let mut spec = ClusterSpec::load(file)?;
+        spec.overlay(&flags);
+        Ok(spec)
+    }
+
     /// The cluster file in the folder `path`, or else among the paths, unless flags replace it.
     fn cluster_file_for(&self, path: &Path, named: &[PathBuf]) -> Result<Option<PathBuf>> {
-        if self.cluster_file.is_some() || self.cluster.as_ref().is_some_and(ClusterSpec::names_gpu)
-        {
+        let has_preset = self.cluster.as_ref().is_some_and(ClusterSpec::names_preset);
+        if self.cluster_file.is_some() || has_preset {
             return Ok(None);
         }
         let beside =
             if path.is_dir() { of_kind(dataset::files_in(path)?, "cluster")? } else { vec![] };
         match if beside.is_empty() { named } else { &beside } {
             [] => Ok(None),
-            [file] if self.cluster.is_none() => Ok(Some(file.clone())),
-            [file] => Err(Error::new(
-                "flags change only a cluster that --cluster or --node names",
-                format!("add `--cluster {}`", file.display()),
-            )),
+            [file] => Ok(Some(file.clone())),
             [first, second, ..] => Err(Error::new(
                 format!("both {} and {} may be the cluster", first.display(), second.display()),
                 "choose one with --cluster, or give each cluster's folder as a path of its own",

@@ -19,7 +19,8 @@ use crate::{Error, Result, files};
 pub(crate) struct Sources {
     /// Datasets, logs, cluster files, and folders of them.
     pub paths: Vec<PathBuf>,
-    /// The hardware of the logs, in place of a cluster file that lies beside them.
+    /// The hardware of the logs. Keys with no file or preset of their own are laid over the cluster
+    /// file that lies beside the logs.
     pub cluster: Option<ClusterSpec>,
     /// The file that `cluster` was read from.
     pub cluster_file: Option<PathBuf>,
