@@ -75,6 +75,20 @@ fn hierarchical_phases_add_up_and_use_all_eight_nics() {
 }
 
 #[test]
+fn hierarchical_phases_hash_a_flow_from_every_nic() {
+    let leaf_rate = |routing: &str| {
+        let forecast = predict(&format!(
+            "--node dgx-h100 --nodes 128 --size 1GiB --algo hierarchical --set network.kind=roce \
+             --set network.switch_ports=64 --set network.flows_per_connection=1 \
+             --set network.routing={routing} --explain"
+        ));
+        level(&forecast, "leaf")["rate_gb_s"].as_f64().unwrap()
+    };
+    // Of 32 flows thrown at 32 uplinks, the fullest gets 3.53 on average.
+    assert_abs_diff_eq!(leaf_rate("adaptive") / leaf_rate("ecmp"), 3.53, epsilon = 0.07);
+}
+
+#[test]
 fn serial_phases_stop_at_a_busbw_of_290_on_two_servers() {
     let flags = "--node dgx-h100 --nodes 2 --size 8GiB --param domain.utilisation=0.98";
     assert_abs_diff_eq!(point(flags, "busbw_gb_s"), 290.0, epsilon = 0.5);

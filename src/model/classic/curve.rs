@@ -2,11 +2,12 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Parameters, hops};
-use crate::model::traffic::{self, Cut, Cuts, Traffic};
-use crate::model::{Bottleneck, Choice, Explanation, Scope, Side, Term};
-use crate::topology::{Cluster, Layout, Level, Pattern, Wiring};
-use crate::{Algorithm, Bandwidth, Bytes, Collective, Error, Forced, Result, Time};
+use super::Parameters;
+use super::links::Links;
+use crate::model::traffic::{self, Cut, Cuts};
+use crate::model::{Bottleneck, Choice, Explanation, Scope, Term};
+use crate::topology::{Cluster, Layout, Level};
+use crate::{Algorithm, Bytes, Collective, Error, Forced, Result, Time};
 
 #[derive(Debug, Clone)]
 pub(in crate::model) struct Curve<'a> {
@@ -16,21 +17,11 @@ pub(in crate::model) struct Curve<'a> {
 }
 
 #[derive(Debug, Clone)]
-struct Line {
-    algorithm: Algorithm,
+pub(super) struct Line {
+    pub algorithm: Algorithm,
     /// Steps and the α of each, with the level that sets it.
-    steps: ArrayVec<(Level, f64, Time), 4>,
-    cuts: Cuts,
-}
-
-/// The parameters, applied to one job.
-struct Links<'a> {
-    layout: &'a Layout,
-    domain_alpha: Time,
-    network_alpha: Time,
-    /// β·u_r over the datasheet's rate.
-    domain_use: f64,
-    network_use: f64,
+    pub steps: ArrayVec<(Level, f64, Time), 4>,
+    pub cuts: Cuts,
 }
 
 /// The formulas that there are for `collective`.
@@ -171,115 +162,5 @@ impl Line {
             Algorithm::Hierarchical => &self.cuts,
             _ => std::slice::from_ref(traffic::slowest(&self.cuts)),
         }
-    }
-}
-
-impl<'a> Links<'a> {
-    fn new(parameters: &Parameters, cluster: &Cluster, layout: &'a Layout) -> Self {
-        let [(domain_alpha, domain_use), (network_alpha, network_use)] =
-            [Side::Domain, Side::Network].map(|side| {
-                let link = parameters.on(side, cluster, layout);
-                (link.alpha, link.speed * link.utilisation)
-            });
-        Self { layout, domain_alpha, network_alpha, domain_use, network_use }
-    }
-
-    fn line(&self, collective: Collective, algorithm: Algorithm) -> Line {
-        let layout = self.layout;
-        // A single ring, tree or send leaves a domain through one NIC.
-        let one_nic = layout.nic.min(layout.exit);
-        match (algorithm, collective) {
-            (Algorithm::Hierarchical, _) => self.hierarchical(collective),
-            (Algorithm::LowerBound, _) => self.lower_bound(collective),
-            (Algorithm::Tree, _) => self.lockstep(
-                algorithm,
-                traffic::flat_tree(collective, layout),
-                layout.link,
-                one_nic,
-            ),
-            (_, Collective::AllToAll) => self.lockstep(
-                algorithm,
-                traffic::direct(collective, layout),
-                layout.link,
-                layout.exit,
-            ),
-            (_, Collective::SendRecv) => {
-                self.lockstep(algorithm, traffic::direct(collective, layout), layout.pair, one_nic)
-            }
-            _ => self.lockstep(algorithm, traffic::ring(collective, layout), layout.link, one_nic),
-        }
-    }
-
-    /// All ranks step together, so every step takes as long as its slowest hop.
-    fn lockstep(
-        &self,
-        algorithm: Algorithm,
-        traffic: Traffic,
-        link: Bandwidth,
-        exit: Bandwidth,
-    ) -> Line {
-        let cuts = traffic.cuts(
-            self.layout,
-            link * self.domain_use,
-            exit * self.network_use,
-            self.network_use,
-        );
-        let (level, alpha) = self.pick_alpha(&cuts, |alpha, picked| alpha >= picked);
-        let steps =
-            [(level, traffic.domain.steps + traffic.network.steps, alpha)].into_iter().collect();
-        Line { algorithm, steps, cuts }
-    }
-
-    fn hierarchical(&self, collective: Collective) -> Line {
-        let layout = self.layout;
-        let crossings = layout.crossings(Pattern::Neighbour);
-        let rate = |level: Level| match level {
-            Level::Domain => layout.link * self.domain_use,
-            _ => {
-                let passed = crossings.iter().filter(|crossing| crossing.level <= level);
-                passed.fold(layout.exit, |rate, crossing| rate.min(crossing.rate))
-                    * self.network_use
-            }
-        };
-        let phases = traffic::hierarchical(collective, layout);
-        Line {
-            algorithm: Algorithm::Hierarchical,
-            steps: phases
-                .iter()
-                .map(|&(level, stage)| (level, stage.steps, self.alpha(level)))
-                .collect(),
-            cuts: phases
-                .iter()
-                .map(|&(level, stage)| Cut { level, share: stage.share, rate: rate(level) })
-                .collect(),
-        }
-    }
-
-    fn lower_bound(&self, collective: Collective) -> Line {
-        let layout = self.layout;
-        let traffic = traffic::least(collective, layout);
-        let exit = layout.exit * self.network_use;
-        // A GPU can send on its NVLinks and through the domain's NICs at once.
-        let mut cuts = traffic.cuts(layout, layout.link * self.domain_use + exit, exit, 1.0);
-        cuts.retain(|cut| cut.level <= Level::Nic);
-        let (level, alpha) = self.pick_alpha(&cuts, |alpha, picked| alpha < picked);
-        let steps = [(level, traffic::depth(layout.ranks), alpha)].into_iter().collect();
-        Line { algorithm: Algorithm::LowerBound, steps, cuts }
-    }
-
-    fn alpha(&self, level: Level) -> Time {
-        let hops_on = |level| hops(level, Wiring::Switched);
-        match level {
-            Level::Domain => self.domain_alpha,
-            _ => self.network_alpha * (hops_on(level) / hops_on(Level::Nic)),
-        }
-    }
-
-    fn pick_alpha(&self, cuts: &Cuts, prefer: impl Fn(Time, Time) -> bool) -> (Level, Time) {
-        let of = |cut: &Cut| (cut.level, self.alpha(cut.level));
-        cuts[1..]
-            .iter()
-            .map(of)
-            .fold(of(&cuts[0]), |picked, next| if prefer(next.1, picked.1) { next } else { picked })
     }
 }

@@ -2,6 +2,7 @@
 
 mod curve;
 mod key;
+mod links;
 
 pub(super) use curve::Curve;
 pub(crate) use curve::algorithms;
