@@ -57,3 +57,10 @@ fn a_closed_pipe_is_no_error() {
     let status = command.args(VALIDATE.split(' ')).stdout(writer).status().unwrap();
     assert_eq!(status.code(), Some(0));
 }
+
+#[test]
+fn junit_is_refused_before_any_input_is_read() {
+    for command in ["inspect", "step", "sweep --workload"] {
+        common::assert_refused(&format!("{command} absent --format junit"), &["no checks"]);
+    }
+}

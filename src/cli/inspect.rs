@@ -7,6 +7,7 @@ use super::log_args::LogArgs;
 use super::output::OutputArgs;
 use crate::Result;
 use crate::measure::log::{self, Inspection, ReadOptions};
+use crate::report::Format;
 use crate::report::views;
 
 const EXAMPLES: &str = "\
@@ -18,6 +19,7 @@ Examples:
 /// Show what is read from nccl-tests logs: their runs, rows and debug lines
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("format", Format::without_checks))]
 pub(super) struct Args {
     /// Logs, JSON or CSV files (gzipped or not), folders of them, or - for standard input
     #[arg(required = true, value_name = "LOG")]

@@ -9,6 +9,7 @@ use super::output::OutputArgs;
 use crate::Result;
 use crate::plan::step::Scenario;
 use crate::plan::step::workload::Workload;
+use crate::report::Format;
 use crate::report::views;
 
 /// Time a training or inference step, and find what would shorten it
@@ -18,6 +19,7 @@ use crate::report::views;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  \
     collcost step models/workloads/dense-70b.toml --node dgx-h100 --nodes 128 --with pp=8")]
+#[command(mut_arg("format", Format::without_checks))]
 pub(super) struct Args {
     /// A workload file, or - for standard input
     workload: PathBuf,

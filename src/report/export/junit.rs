@@ -15,15 +15,17 @@ type Xml = Writer<Vec<u8>>;
 
 pub(super) struct Junit;
 
+pub(super) fn no_checks() -> Error {
+    Error::new(
+        "this command has no checks to write as JUnit",
+        "choose another format; JUnit is for `validate` and `diagnose`",
+    )
+}
+
 impl Exporter for Junit {
     fn export(report: &Report<impl Serialize, impl Serialize>) -> Result<String> {
         let document = report.document();
-        let checks = document.checks.as_ref().ok_or_else(|| {
-            Error::new(
-                "this command has no checks to write as JUnit",
-                "choose another format; JUnit is for `validate` and `diagnose`",
-            )
-        })?;
+        let checks = document.checks.as_ref().ok_or_else(no_checks)?;
         let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
         suites(&mut xml, &document.title, checks.iter().collect()).map_err(unwritable)?;
         Ok(String::from_utf8(xml.into_inner()).map_err(unwritable)? + "\n")

@@ -11,6 +11,7 @@ mod terminal;
 
 use std::cell::LazyCell;
 
+use clap::builder::{EnumValueParser, TypedValueParser};
 use serde::Serialize;
 pub(crate) use stream::{RowStream, deliver};
 
@@ -57,6 +58,14 @@ pub(crate) enum Format {
 }
 
 impl Format {
+    /// Makes a `--format` flag refuse JUnit as it is parsed, for a command that runs no checks.
+    pub(crate) fn without_checks(flag: clap::Arg) -> clap::Arg {
+        flag.value_parser(EnumValueParser::<Self>::new().try_map(|format| match format {
+            Self::Junit => Err(junit::no_checks()),
+            _ => Ok(format),
+        }))
+    }
+
     pub(crate) fn export(self, report: &Report<impl Serialize, impl Serialize>) -> Result<String> {
         match self {
             Self::Table => terminal::Terminal::export(report),
