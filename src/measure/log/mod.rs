@@ -15,6 +15,7 @@ mod json;
 mod limits;
 mod notice;
 mod options;
+mod points;
 mod resolve;
 mod run;
 mod select;

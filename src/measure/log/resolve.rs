@@ -4,18 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::benchmark::NO_REDOP;
-use super::checksum::{self, BYTES_PER_MICRO};
-use super::draft::{Check, Draft, Figure, Half, Record};
+use super::draft::{Draft, Record};
 use super::infer::{self, Table};
 use super::notice::Notices;
-use super::{Attempt, Benchmark, Evidence, Notice, NoticeKind, Point, ReadOptions, Run, Status};
-use super::{TimeUnit, limits};
+use super::points::{convert_times, points};
+use super::{Attempt, Evidence, Notice, NoticeKind, ReadOptions, Run, Status, limits};
 use crate::text::counted;
-use crate::{Bytes, Error, Result, Time};
-
-/// From a picosecond to thirty years. Anything else is a misread, and would overflow later sums.
-const PLAUSIBLE_MICROS: std::ops::RangeInclusive<f64> = 1e-6..=1e15;
-const LARGEST_SIZE: u64 = 1 << 60;
+use crate::{Error, Result};
 
 /// What one file holds.
 #[derive(Debug, Default)]
@@ -150,7 +145,7 @@ impl<'a> Job<'a> {
         let Some(labels) = records.first().map(|record| record.labels) else {
             return Err(no_usable_rows(notices));
         };
-        self.convert_times(&mut records)?;
+        convert_times(&mut records, draft, options)?;
         let table = Table::new(draft, &records, self.listed_ranks);
         let collective = match table.candidates(options)[..] {
             [only] => only,
@@ -194,37 +189,6 @@ impl<'a> Job<'a> {
         note_doubts(&run, draft, notices);
         Ok(Some(run))
     }
-
-    /// Puts the times in microseconds, and drops those that are the host's launch time.
-    fn convert_times(&self, records: &mut [Record]) -> Result<()> {
-        let has_times = !self.draft.cpu_time && records.iter().any(|it| it.first.time.is_some());
-        let unit = if has_times { Some(self.time_unit(records)?) } else { None };
-        for half in records.iter_mut().flat_map(Record::halves_mut) {
-            half.time = half.time.zip(unit).map(|(time, unit)| time.times(unit.micros()));
-        }
-        Ok(())
-    }
-
-    fn time_unit(&self, records: &[Record]) -> Result<TimeUnit> {
-        let by_bandwidth = || {
-            TimeUnit::ALL.iter().copied().find(|unit| {
-                let votes = records.iter().filter_map(|record| {
-                    checksum::is_plausible(record.size, &record.first, unit.micros())
-                });
-                votes.map(|agrees| if agrees { 1 } else { -1 }).sum::<i64>() > 0
-            })
-        };
-        // Only the oldest builds, which always show their titles' own words, use milliseconds.
-        let of_nccl_tests = records[0].count.map(|_| TimeUnit::Micros);
-        let unit = self.draft.time_unit.or_else(by_bandwidth).or(self.options.time_unit);
-        unit.or(of_nccl_tests).ok_or_else(|| {
-            Error::new(
-                "the times have no unit",
-                "pass --time-unit us (or ns, ms, s), or title the column `time (us)`; \
-                 --collective and --ranks say what was run",
-            )
-        })
-    }
 }
 
 fn no_usable_rows(notices: &Notices) -> Error {
@@ -238,57 +202,6 @@ fn no_usable_rows(notices: &Notices) -> Error {
         Some(line) => error.at_line(line),
         None => error,
     }
-}
-
-fn points(
-    records: Vec<Record>,
-    collective: Benchmark,
-    ranks: u32,
-    busbw_holds: bool,
-    notices: &mut Notices,
-) -> Vec<Point> {
-    let factor = collective.bus_factor(ranks);
-    let mut points = Vec::with_capacity(records.len());
-    for record in records {
-        let time_of = |half| time(record.size, half, factor);
-        let Some(time) = time_of(&record.first).filter(|_| record.size <= LARGEST_SIZE) else {
-            notices.skip(NoticeKind::SkippedRow, record.line, "its size or time is out of range");
-            continue;
-        };
-        if let Some(fault) = checksum::fault(&record, collective, ranks, busbw_holds) {
-            notices.skip(NoticeKind::Checksum, record.line, fault);
-            continue;
-        }
-        let counts = record.halves().filter_map(|half| match half.check {
-            Check::Wrong(count) => Some(count),
-            Check::Skipped | Check::Deviation => None,
-        });
-        let size = Bytes::new(record.size);
-        points.push(Point {
-            size,
-            time,
-            in_place: record.in_place.as_ref().and_then(time_of),
-            busbw: size / time * factor,
-            wrong: counts.reduce(u64::saturating_add),
-            iterations: record.first.iterations,
-            algorithm: record.algorithm,
-            protocol: record.protocol,
-            channels: record.channels,
-            line: record.line,
-        });
-    }
-    points
-}
-
-/// The printed time, or else the one that the bandwidth implies.
-fn time(size: u64, half: &Half, bus_factor: f64) -> Option<Time> {
-    let at = |rate: Figure| size as f64 / rate.value / BYTES_PER_MICRO;
-    let micros = match (half.time, half.algbw, half.busbw) {
-        (Some(time), ..) => time.value,
-        (None, algbw, Some(busbw)) if algbw.is_none_or(|it| it == busbw) => at(busbw) * bus_factor,
-        (None, algbw, _) => at(algbw?),
-    };
-    PLAUSIBLE_MICROS.contains(&micros).then(|| Time::from_micros(micros))
 }
 
 fn note_doubts(run: &Run, draft: &Draft, notices: &mut Notices) {

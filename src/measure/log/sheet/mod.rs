@@ -5,6 +5,7 @@ mod columns;
 mod finder;
 mod number;
 mod records;
+mod row;
 
 use std::collections::BTreeSet;
 

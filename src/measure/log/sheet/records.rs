@@ -1,14 +1,13 @@
-//! Reads a sheet's cells as numbers, and groups its rows into jobs.
+//! Settles how a sheet's numbers are written, and groups its rows into jobs.
 
 use std::collections::HashMap;
 
 use super::Sheet;
 use super::cells::Delimiter;
-use super::columns::{Role, placements, rate_unit, with_role};
+use super::columns::{Role, placements, with_role};
 use super::number::{self, Sign};
 use crate::collective::folded;
-use crate::measure::log::benchmark::{data_type, redop};
-use crate::measure::log::draft::{Check, Draft, Figure, Half, Labels, Record};
+use crate::measure::log::draft::Draft;
 use crate::measure::log::{Benchmark, DecimalMark, NoticeKind, ReadOptions, SizeUnit, TimeUnit};
 use crate::measure::log::{checksum, limits};
 use crate::{Error, Result};
@@ -19,15 +18,15 @@ const KEYS: [Role; 6] =
 const MEASURES: [Role; 4] = [Role::Time, Role::Algbw, Role::Busbw, Role::Wrong];
 
 /// A sheet, with the choices that hold for all its rows.
-struct Reading<'a> {
-    sheet: &'a Sheet,
-    options: &'a ReadOptions,
-    mark: DecimalMark,
+pub(super) struct Reading<'a> {
+    pub sheet: &'a Sheet,
+    pub options: &'a ReadOptions,
+    pub mark: DecimalMark,
     /// For each of [`MEASURES`], its column in each placement.
-    measures: Vec<[Option<usize>; 2]>,
-    binary_sizes: bool,
+    pub measures: Vec<[Option<usize>; 2]>,
+    pub binary_sizes: bool,
     /// Every time has a unit, in its cell or its title, and so is read as microseconds.
-    times_have_units: bool,
+    pub times_have_units: bool,
 }
 
 impl Sheet {
@@ -46,7 +45,7 @@ impl Sheet {
         }
     }
 
-    fn column(&self, role: Role) -> Option<usize> {
+    pub(super) fn column(&self, role: Role) -> Option<usize> {
         with_role(&self.columns, role).next()
     }
 
@@ -70,7 +69,12 @@ impl Sheet {
         })
     }
 
-    fn size_unit(&self, column: usize, unit: &str, options: &ReadOptions) -> Option<SizeUnit> {
+    pub(super) fn size_unit(
+        &self,
+        column: usize,
+        unit: &str,
+        options: &ReadOptions,
+    ) -> Option<SizeUnit> {
         if !unit.is_empty() {
             return unit.parse().ok().filter(|_| unit.chars().all(char::is_alphabetic));
         }
@@ -146,11 +150,11 @@ impl<'a> Reading<'a> {
         records.filter(|it| checksum::algbw_is_exact(it.size, &it.first) == Some(true)).count()
     }
 
-    fn cell<'c>(&self, cells: &'c [String], role: Role) -> Option<&'c str> {
+    pub(super) fn cell<'c>(&self, cells: &'c [String], role: Role) -> Option<&'c str> {
         cells.get(self.sheet.column(role)?).map(String::as_str).filter(|cell| !cell.is_empty())
     }
 
-    fn whole(&self, cells: &[String], role: Role) -> Option<u64> {
+    pub(super) fn whole(&self, cells: &[String], role: Role) -> Option<u64> {
         let figure = number::parse(number::split(self.cell(cells, role)?)?.0, self.mark)?;
         (figure.value.fract() == 0.0).then_some(figure.value as u64)
     }
@@ -232,111 +236,5 @@ impl<'a> Reading<'a> {
         let alone = count(Role::Gpus).filter(|_| is_report && ranks.is_none());
         draft.settings.gpus_per_thread = per_rank.or(alone).or(base.settings.gpus_per_thread);
         draft
-    }
-
-    /// The row, or why it is skipped.
-    fn record(&self, line: usize, cells: &[String]) -> std::result::Result<Record, String> {
-        let width = self.sheet.columns.len();
-        let is_marked = matches!(self.sheet.delimiter, Delimiter::Mark(_));
-        if cells.iter().skip(width).any(|cell| !cell.is_empty())
-            || (!is_marked && cells.len() < width)
-        {
-            return Err(format!("it has {} cells under {width} titles", cells.len()));
-        }
-        if self.is_cut(line, cells) {
-            return Err("it is cut off".into());
-        }
-        let size = self.size(cells)?;
-        let mut halves = [self.half(cells, 0)?, self.half(cells, 1)?].into_iter().flatten();
-        let labels = Labels {
-            data_type: self.cell(cells, Role::Type).and_then(data_type),
-            redop: [Role::Redop, Role::Collective]
-                .into_iter()
-                .find_map(|it| redop(self.cell(cells, it)?)),
-            root: self.cell(cells, Role::Root).and_then(|root| root.parse().ok()),
-        };
-        // The count tells the collective only together with the labels that nccl-tests prints.
-        let has_labels = labels.redop.is_some() && self.sheet.column(Role::Root).is_some();
-        Ok(Record {
-            line,
-            size,
-            count: self.whole(cells, Role::Count).filter(|_| has_labels),
-            labels,
-            first: halves.next().ok_or("it has no time")?,
-            in_place: halves.next(),
-            ..Record::default()
-        })
-    }
-
-    /// The last row lacks cells that matter and that the row above has, so its last number may too.
-    fn is_cut(&self, line: usize, cells: &[String]) -> bool {
-        let rows = &self.sheet.rows;
-        let above = rows.iter().rev().nth(1).map_or(usize::MAX, |(_, above)| above.len());
-        let mut missing = self.sheet.columns.iter().take(above).skip(cells.len());
-        rows.last().is_some_and(|last| last.0 == line) && missing.any(|it| it.role.is_some())
-    }
-
-    fn size(&self, cells: &[String]) -> std::result::Result<u64, String> {
-        let (column, cell) = self
-            .sheet
-            .column(Role::Size)
-            .zip(self.cell(cells, Role::Size))
-            .ok_or("it has no size")?;
-        let read = || {
-            let (number, unit) = number::split(cell)?;
-            Some((
-                number::parse(number, self.mark)?.value,
-                self.sheet.size_unit(column, unit, self.options)?,
-            ))
-        };
-        match read().ok_or_else(|| format!("`{cell}` is not a size"))? {
-            (size, SizeUnit::Bytes) if size.fract() != 0.0 => {
-                Err(format!("`{cell}` is not a whole number of bytes, so it needs --size-unit"))
-            }
-            (size, unit) => Ok((size * unit.bytes(self.binary_sizes)).round() as u64),
-        }
-    }
-
-    fn half(
-        &self,
-        cells: &[String],
-        placement: usize,
-    ) -> std::result::Result<Option<Half>, String> {
-        let cell = |measure: usize| {
-            let column = self.measures[measure][placement]?;
-            Some((&self.sheet.columns[column], cells.get(column)?.as_str()))
-        };
-        let figure = |text| {
-            number::split(text).and_then(|(it, unit)| Some((number::parse(it, self.mark)?, unit)))
-        };
-        let rate = |measure| {
-            let (column, text) = cell(measure)?;
-            let (rate, unit) = figure(text)?;
-            Some(rate.times(rate_unit(unit).or(column.rate_unit()).unwrap_or(1.0)))
-        };
-        let time = cell(0).filter(|(_, text)| text.contains(|c: char| c.is_ascii_digit()));
-        let time = time.map(|(column, text)| {
-            let in_micros = |(time, unit): (Figure, &str)| match unit {
-                "" if !self.times_have_units => Some(time),
-                "" => Some(time.times(column.time_unit().or(self.options.time_unit)?.micros())),
-                _ => Some(time.times(unit.parse::<TimeUnit>().ok()?.micros())),
-            };
-            figure(text)
-                .and_then(in_micros)
-                .ok_or(format!("`{text}` is not a time with a known unit"))
-        });
-        let check = cell(3)
-            .and_then(|(_, text)| figure(text))
-            .map(|(count, _)| Check::Wrong(count.value as u64));
-        let half = Half {
-            time: time.transpose()?,
-            algbw: rate(1),
-            busbw: rate(2),
-            check: check.unwrap_or_default(),
-            iterations: None,
-        };
-        let has_time_column = self.measures[0] != [None, None];
-        let is_measured = if has_time_column { half.time } else { half.algbw.or(half.busbw) };
-        Ok(is_measured.map(|_| half))
     }
 }
