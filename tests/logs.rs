@@ -436,12 +436,14 @@ fn damaged_samples_never_panic_or_give_an_impossible_point() {
             scratch.write(&format!("logs/{file}"), bytes);
         }
         for run in json(&format!("inspect {}", scratch.path("logs")))["runs"].as_array().unwrap() {
-            assert!(run["ranks"].as_u64() >= run["nodes"].as_u64().max(Some(1)), "seed {seed}");
+            let is_bare = run["collective"].is_null() || run["ranks"].is_null();
+            assert!(
+                is_bare || run["ranks"].as_u64() >= run["nodes"].as_u64().max(Some(1)),
+                "seed {seed}"
+            );
             for point in run["points"].as_array().unwrap() {
-                assert!(
-                    point["time_us"].as_f64() > Some(0.0) && point["busbw_gb_s"].is_f64(),
-                    "seed {seed}"
-                );
+                assert!(point["time_us"].as_f64() > Some(0.0), "seed {seed}");
+                assert!(is_bare || point["busbw_gb_s"].is_f64(), "seed {seed}");
             }
         }
     }

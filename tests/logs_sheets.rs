@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Scratch, assert_refused, json};
+use common::{Scratch, assert_refused, json, run};
 use serde_json::{Value, json};
 
 const JOB: &str = "--collective all_reduce --ranks 8";
@@ -44,7 +44,7 @@ fn every_habit_gives_the_same_rows() {
 fn what_is_ambiguous_names_its_flag() {
     let scratch = Scratch::new();
     for (contents, flags, words) in [
-        ("size,time (us)\n1024,12.5\n", "", &["--collective", "--ranks"][..]),
+        ("size,busbw\n1024,12.5\n", "", &["--collective", "--ranks"][..]),
         ("size,time\n1024,12.5\n", JOB, &["--time-unit"]),
         ("size;time (us)\n1024;1,250\n", JOB, &["a.csv:2", "1,250", "--decimal-mark"]),
         ("size,time (us)\n0.5,12.5\n", JOB, &["--size-unit"]),
@@ -90,4 +90,38 @@ fn busbw_gives_the_ranks_or_the_time() {
         10_000.0,
         max_relative = 1e-9
     );
+}
+
+#[test]
+fn a_bare_table_is_shown_with_what_it_lacks() {
+    let scratch = Scratch::new();
+    let file = scratch.write("a.csv", "size,time (us)\n1024,12.5\n");
+    let read = &json(&format!("inspect {file}"))["runs"][0];
+    assert_eq!(
+        json!([read["collective"], read["ranks"], points(read)]),
+        json!([null, null, [[1024, 12.5]]])
+    );
+    let (table, warnings) = run(&format!("inspect {file}"), 0);
+    assert!(
+        table.contains("12.5") && warnings.contains("--collective") && warnings.contains("--ranks")
+    );
+    let read = &json(&format!("inspect {file} --collective reduce"))["runs"][0];
+    assert_eq!(json!([read["collective"], read["ranks"]]), json!(["reduce", null]));
+}
+
+#[test]
+fn a_cluster_whose_nodes_were_given_settles_the_ranks() {
+    let scratch = Scratch::new();
+    let validate = |table: &str, flags: &str| {
+        let file = scratch.write("a.csv", table);
+        format!("validate {file} --node dgx-h100 --collective all_reduce {flags}")
+    };
+    let ranks = |table, flags| json(&validate(table, flags))["runs"][0]["ranks"].clone();
+    let bare = "size,time (us)\n1024,12.5\n";
+    assert_eq!(ranks(bare, "--nodes 4"), 32);
+    assert_eq!(ranks(bare, "--nodes 4 --gpus-per-node 2"), 8);
+    assert_eq!(ranks(bare, "--nodes 4 --ranks 16"), 16);
+    assert_eq!(ranks("nodes,size,time (us)\n3,1024,12.5\n", "--nodes 4"), 24);
+    assert!(run(&validate(bare, "--nodes 4"), 0).1.contains("4 nodes of 8 GPUs"));
+    assert_refused(&validate(bare, ""), &["--ranks"]);
 }

@@ -6,7 +6,7 @@ use super::Outcome;
 use super::log_args::LogArgs;
 use super::output::OutputArgs;
 use crate::Result;
-use crate::measure::log::{self, Inspection, ReadOptions};
+use crate::measure::log::{Inspection, ReadOptions};
 use crate::report::Format;
 use crate::report::views;
 
@@ -38,10 +38,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Outcome> {
     let options = ReadOptions { nodes: args.nodes, ..args.reading.options() };
-    let logs = log::read(&args.logs, &options)?.require_tables()?;
-    let inputs = logs.files.clone();
-    let inspection = Inspection::of(logs);
+    let inspection = Inspection::read(&args.logs, &options)?;
+    let inputs = &inspection.files;
     let document = || views::inspect::document(&inspection);
-    args.output.emit(&inspection, &inspection.rows(), &inspection.warnings(), document, &inputs)?;
+    args.output.emit(&inspection, &inspection.rows(), &inspection.warnings(), document, inputs)?;
     Ok(Outcome::Fine)
 }

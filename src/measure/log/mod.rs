@@ -3,6 +3,7 @@
 //! Each reader ([`text`], [`json`], [`sheet`]) gathers what a file says into a [`draft::Draft`].
 //! [`resolve`] then settles the collective and the ranks, checks every row, and makes the runs.
 
+mod bare;
 mod benchmark;
 mod checksum;
 mod contradiction;
@@ -24,8 +25,9 @@ mod source;
 mod text;
 mod variables;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+pub(crate) use bare::{BareTable, IfBare};
 pub(crate) use benchmark::Benchmark;
 pub(crate) use contradiction::{Contradiction, contradictions};
 pub(crate) use evidence::{
@@ -45,6 +47,8 @@ use crate::{Error, Result};
 pub(crate) struct Logs {
     /// The selected runs, in the order of the files.
     pub runs: Vec<Run>,
+    /// Empty except under [`IfBare::Show`].
+    bare: Vec<BareTable>,
     /// Jobs that printed no row: a crash, a hang, or debug lines alone.
     pub attempts: Vec<Attempt>,
     /// What was skipped or doubted. Commands print these as warnings.
@@ -62,18 +66,22 @@ impl Logs {
     pub(crate) fn require_tables(self) -> Result<Self> {
         match self.without_table {
             Some(error) => Err(error),
-            None if self.runs.is_empty() => Err(no_rows(self.attempts.first())),
+            None if !self.has_tables() => Err(no_rows(self.attempts.first())),
             None => Ok(self),
         }
     }
 
+    fn has_tables(&self) -> bool {
+        !self.runs.is_empty() || !self.bare.is_empty()
+    }
+
     /// Adds one file, or gives the reason why nothing in it can be used.
-    fn add(&mut self, input: &source::Input, options: &ReadOptions) -> Result<()> {
+    fn add(&mut self, input: &source::Input, options: &ReadOptions, if_bare: IfBare) -> Result<()> {
         let name = &input.name;
         let drafts = source::read(&input.path, options)?;
-        let file = resolve::file(drafts, name, self.numbered, options)?;
+        let file = resolve::file(drafts, name, self.numbered, options, if_bare)?;
         self.numbered += file.tables;
-        if file.runs.is_empty() {
+        if file.runs.is_empty() && file.bare.is_empty() {
             if let Some(error) = file.first_refusal {
                 return Err(error);
             }
@@ -85,6 +93,7 @@ impl Logs {
             }
         }
         self.runs.extend(file.runs);
+        self.bare.extend(file.bare);
         self.attempts.extend(file.attempts);
         self.notices.extend(file.notices);
         Ok(())
@@ -93,10 +102,22 @@ impl Logs {
 
 /// Reads files, folders and `-`, and keeps the runs that `options` selects.
 pub(crate) fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Logs> {
+    read_with(paths, options, |_| IfBare::Refuse)
+}
+
+/// Like [`read`]. `if_bare` is asked about each file.
+pub(crate) fn read_with(
+    paths: &[PathBuf],
+    options: &ReadOptions,
+    if_bare: impl Fn(&Path) -> IfBare,
+) -> Result<Logs> {
     let mut logs = Logs::default();
     let mut first_unread = None;
     for input in source::inputs(paths)? {
-        match logs.add(&input, options).map_err(|error| error.in_file(&input.name)) {
+        match logs
+            .add(&input, options, if_bare(&input.path))
+            .map_err(|error| error.in_file(&input.name))
+        {
             Err(error) if input.in_folder => {
                 logs.notices.push(Notice::unread(&input.name, None, &error));
                 first_unread.get_or_insert(error);
@@ -106,7 +127,7 @@ pub(crate) fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Logs> {
         logs.files.push(input.path);
     }
     match first_unread {
-        Some(error) if logs.runs.is_empty() && logs.attempts.is_empty() => Err(error),
+        Some(error) if !logs.has_tables() && logs.attempts.is_empty() => Err(error),
         _ => select::apply(logs, options),
     }
 }

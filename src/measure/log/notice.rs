@@ -13,6 +13,7 @@ named_enum! {
         EmptyRows = "empty-rows",
         Checksum = "checksum",
         Ranks = "ranks",
+        Unsettled = "unsettled",
         CutOff = "cut-off",
         Failed = "failed",
         WrongResults = "wrong-results",
@@ -31,6 +32,7 @@ impl NoticeKind {
             Self::EmptyRows => "start the sweep at a larger size to avoid them",
             Self::Checksum => "compare the line with the original log",
             Self::Ranks => "check that the log is whole and unedited",
+            Self::Unsettled => "give --ranks if the job had another size",
             Self::CutOff => "the rows before the cut are used",
             Self::Failed | Self::NoTable => "`collcost diagnose` looks into a run that stopped",
             Self::WrongResults => "do not trust this run; `collcost diagnose` says what to check",
@@ -104,6 +106,12 @@ impl Notices {
 
     pub(super) fn add(&mut self, kind: NoticeKind, line: usize, message: impl Into<String>) {
         self.listed.push(Notice::new(kind, line, message));
+    }
+
+    /// What would have refused a table that is only shown.
+    pub(super) fn unsettled(&mut self, line: usize, error: &Error) {
+        let notice = Notice::new(NoticeKind::Unsettled, line, error.cause());
+        self.listed.push(Notice { advice: error.fix().into(), ..notice });
     }
 
     pub(super) fn first_skipped(&self) -> Option<&Notice> {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::bare::{BareTable, IfBare, bare_points, is_bare};
 use super::benchmark::NO_REDOP;
 use super::draft::{Draft, Record};
 use super::infer::{self, Table};
 use super::notice::Notices;
 use super::points::{convert_times, points};
-use super::{Attempt, Evidence, Notice, NoticeKind, ReadOptions, Run, Status, limits};
+use super::{Attempt, Benchmark, Evidence, Notice, NoticeKind, ReadOptions, Run, Status, limits};
 use crate::text::counted;
 use crate::{Error, Result};
 
@@ -16,6 +17,7 @@ use crate::{Error, Result};
 #[derive(Debug, Default)]
 pub(super) struct File {
     pub runs: Vec<Run>,
+    pub bare: Vec<BareTable>,
     pub attempts: Vec<Attempt>,
     pub notices: Vec<Notice>,
     /// Runs, with those that were refused or are of another collective.
@@ -32,6 +34,15 @@ struct Job<'a> {
     evidence: Arc<Evidence>,
     file: &'a str,
     options: &'a ReadOptions,
+    if_bare: IfBare,
+}
+
+/// What one table turns out to be.
+enum Found {
+    Run(Box<Run>),
+    Bare(BareTable),
+    /// It is ambiguous, but is not of the collective that was asked for.
+    Unwanted,
 }
 
 /// `numbered` is the count of runs in earlier files.
@@ -40,6 +51,7 @@ pub(super) fn file(
     name: &str,
     numbered: usize,
     options: &ReadOptions,
+    if_bare: IfBare,
 ) -> Result<File> {
     let drafts: Vec<_> = drafts.into_iter().map(split).collect();
     let tables: usize = drafts.iter().map(|(_, tables)| tables.len()).sum();
@@ -51,22 +63,22 @@ pub(super) fn file(
             file.add_attempt(draft, notices, name);
             continue;
         }
-        let job = Job::new(&draft, name, options);
+        let job = Job::new(&draft, name, options, if_bare);
         for records in groups {
             file.tables += 1;
             let run_name = if tables > 1 { format!("{name}#{}", file.tables) } else { name.into() };
             let mut notices = std::mem::take(&mut notices);
             match job.run(records, numbered + file.tables, &run_name, &mut notices) {
-                Ok(Some(run)) => {
-                    file.runs.push(run);
-                    file.notices.extend(notices.finish(name, &run_name));
-                }
-                Ok(None) => {}
+                Ok(Found::Run(run)) => file.runs.push(*run),
+                Ok(Found::Bare(table)) => file.bare.push(table),
+                Ok(Found::Unwanted) => continue,
                 Err(error) => {
                     file.notices.push(Notice::unread(name, Some(draft.line), &error));
                     file.first_refusal.get_or_insert(error.at_line(draft.line));
+                    continue;
                 }
             }
+            file.notices.extend(notices.finish(name, &run_name));
         }
     }
     Ok(file)
@@ -118,7 +130,7 @@ impl File {
 }
 
 impl<'a> Job<'a> {
-    fn new(draft: &'a Draft, file: &'a str, options: &'a ReadOptions) -> Self {
+    fn new(draft: &'a Draft, file: &'a str, options: &'a ReadOptions, if_bare: IfBare) -> Self {
         Self {
             listed_ranks: draft.devices.ranks(draft.settings.gpus_per_process()),
             groups: draft.devices.groups(),
@@ -127,17 +139,17 @@ impl<'a> Job<'a> {
             draft,
             file,
             options,
+            if_bare,
         }
     }
 
-    /// `None` where the table is ambiguous but is not of the collective that was asked for.
     fn run(
         &self,
         mut records: Vec<Record>,
         number: usize,
         name: &str,
         notices: &mut Notices,
-    ) -> Result<Option<Run>> {
+    ) -> Result<Found> {
         let Self { draft, options, .. } = *self;
         if let Some(refusal) = &draft.refusal {
             return Err(refusal.clone());
@@ -148,11 +160,32 @@ impl<'a> Job<'a> {
         convert_times(&mut records, draft, options)?;
         let table = Table::new(draft, &records, self.listed_ranks);
         let collective = match table.candidates(options)[..] {
-            [only] => only,
-            _ if options.collective.is_some() => return Ok(None),
-            ref several => return Err(table.ambiguous(several, options)),
+            [only] => Ok(only),
+            _ if options.collective.is_some() => return Ok(Found::Unwanted),
+            ref several => Err(table.ambiguous(several, options)),
         };
-        let ranks = table.ranks(collective, options)?;
+        let shape = collective.clone().and_then(|it| self.shape(&table, it, notices));
+        let (collective, (ranks, nodes)) = match (collective, shape) {
+            (Ok(collective), Ok(shape)) => (collective, shape),
+            (collective, Err(error)) if self.if_bare == IfBare::Show && is_bare(&records) => {
+                let points = bare_points(records, notices);
+                if points.is_empty() {
+                    return Err(no_usable_rows(notices));
+                }
+                notices.unsettled(draft.line, &error);
+                return Ok(Found::Bare(BareTable {
+                    number,
+                    name: name.into(),
+                    file: self.file.into(),
+                    line: draft.line,
+                    collective: collective.ok(),
+                    ranks: draft.ranks.or(options.ranks),
+                    nodes: draft.nodes.or(options.nodes),
+                    points,
+                }));
+            }
+            (Err(error), _) | (_, Err(error)) => return Err(error),
+        };
         let busbw_holds = table.fits(collective, ranks);
         if let Some(told) = table.overruled(ranks, options) {
             let message = format!("the rows are of {ranks} ranks, not {told}, so {ranks} is used");
@@ -172,7 +205,7 @@ impl<'a> Job<'a> {
             line: draft.line,
             collective,
             ranks,
-            nodes: infer::nodes(draft, ranks, options),
+            nodes,
             hosts: self.hosts.clone(),
             groups: self.groups,
             gpu: draft.devices.gpu.clone(),
@@ -187,7 +220,33 @@ impl<'a> Job<'a> {
             evidence: self.evidence.clone(),
         };
         note_doubts(&run, draft, notices);
-        Ok(Some(run))
+        Ok(Found::Run(Box::new(run)))
+    }
+
+    /// The ranks and the nodes. The cluster's serve only where nothing else tells and the rows agree.
+    fn shape(
+        &self,
+        table: &Table,
+        collective: Benchmark,
+        notices: &mut Notices,
+    ) -> Result<(u32, Option<u32>)> {
+        let Self { draft, options, .. } = *self;
+        let told = table.ranks(collective, options);
+        if let IfBare::RanOn { nodes, gpus_per_node } = self.if_bare
+            && told.is_err()
+            && options.ranks.is_none()
+            && let Some(nodes) = draft.nodes.or(nodes)
+            && let Some(ranks) = nodes.checked_mul(gpus_per_node)
+            && table.fits(collective, ranks)
+        {
+            let job = format!("{} of {}", counted(nodes, "node"), counted(gpus_per_node, "GPU"));
+            let message = format!(
+                "the table does not tell its ranks, so they are taken from the cluster: {job}"
+            );
+            notices.add(NoticeKind::Unsettled, draft.line, message);
+            return Ok((ranks, Some(nodes)));
+        }
+        told.map(|ranks| (ranks, infer::nodes(draft, ranks, options)))
     }
 }
 

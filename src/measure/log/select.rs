@@ -90,10 +90,14 @@ pub(crate) fn select_named<T>(
 pub(super) fn apply(mut logs: Logs, options: &ReadOptions) -> Result<Logs> {
     for selector in &options.runs {
         if !logs.runs.iter().any(|run| selector.matches(Some(run.number), &run.name, &run.file))
+            && !logs.bare.iter().any(|it| selector.matches(Some(it.number), &it.name, &it.file))
             && !logs.attempts.iter().any(|it| selector.matches(None, &it.name, &it.file))
         {
             return Err(Error::new(
-                format!("--run {selector} matches none of the {}", counted(logs.runs.len(), "run")),
+                format!(
+                    "--run {selector} matches none of the {}",
+                    counted(logs.runs.len() + logs.bare.len(), "run")
+                ),
                 "`collcost inspect` lists their numbers and names; `*` stands for any text",
             ));
         }
@@ -102,12 +106,14 @@ pub(super) fn apply(mut logs: Logs, options: &ReadOptions) -> Result<Logs> {
         options.runs.is_empty() || options.runs.iter().any(|it| it.matches(number, name, file))
     };
     logs.runs.retain(|run| is_chosen(Some(run.number), &run.name, &run.file));
+    logs.bare.retain(|table| is_chosen(Some(table.number), &table.name, &table.file));
     logs.attempts.retain(|attempt| is_chosen(None, &attempt.name, &attempt.file));
     if let Some(wanted) = options.collective {
         let found: BTreeSet<&str> = logs.runs.iter().map(|run| run.collective.name()).collect();
         logs.runs.retain(|run| run.collective == wanted);
+        logs.bare.retain(|table| table.collective == Some(wanted));
         logs.attempts.retain(|attempt| attempt.collective.is_none_or(|it| it == wanted));
-        if logs.runs.is_empty() && logs.attempts.is_empty() {
+        if !logs.has_tables() && logs.attempts.is_empty() {
             let fix = match Vec::from_iter(found).join(", ") {
                 found if found.is_empty() => "leave --collective out to see what fits".into(),
                 found => format!("give --collective one of {found}"),
@@ -119,6 +125,7 @@ pub(super) fn apply(mut logs: Logs, options: &ReadOptions) -> Result<Logs> {
         .runs
         .iter()
         .map(|run| &run.name)
+        .chain(logs.bare.iter().map(|it| &it.name))
         .chain(logs.attempts.iter().map(|it| &it.name))
         .collect();
     logs.notices.retain(|notice| notice.run.as_ref().is_none_or(|name| kept.contains(name)));

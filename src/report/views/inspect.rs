@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use crate::measure::log::{Connection, Evidence, Inspection, Point, Run};
+use crate::measure::log::{BareTable, Connection, Evidence, Inspection, Point, Run};
 use crate::report::{Axis, Document, LineChart, Section, Series, Table};
 use crate::text::{counted, first_few};
 
@@ -13,18 +13,34 @@ const MOST_LISTED: usize = 6;
 
 pub(crate) fn document(inspection: &Inspection) -> Document {
     let runs = &inspection.runs;
+    let title = counted(runs.len() + inspection.bare.len(), "run");
+    let with_bare =
+        |document| inspection.bare.iter().map(bare_rows).fold(document, Document::section);
     let document = match &runs[..] {
-        [run] => Document::new(&run.name, summary(run))
+        [] => {
+            return with_bare(Document::new(
+                title,
+                "The sizes and times were read, but not what was run.",
+            ));
+        }
+        [run] if inspection.bare.is_empty() => Document::new(&run.name, summary(run))
             .section(facts(run))
             .section(Section::new("Rows").table(rows(run)))
             .section(debug_lines(&run.evidence)),
-        _ => Document::new(
-            format!("{} runs", runs.len()),
-            "Add `--run` and a number to see one run's rows and debug lines.",
-        )
-        .section(Section::new("").table(list(runs))),
+        _ => {
+            Document::new(title, "Add `--run` and a number to see one run's rows and debug lines.")
+                .section(Section::new("").table(list(runs)))
+        }
     };
-    document.section(curves(runs))
+    with_bare(document).section(curves(runs))
+}
+
+fn bare_rows(table: &BareTable) -> Section {
+    let rows = Table::of(&table.points)
+        .number("Size", |point| point.size_bytes)
+        .number("Time", |point| point.time_us)
+        .optional("In place", |point| point.in_place_time_us);
+    Section::new(format!("Run {}: {}", table.number, table.name)).table(rows)
 }
 
 fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {

@@ -27,6 +27,8 @@ pub(crate) struct ClusterSpec {
     origin: Option<Arc<Origin>>,
     /// One bit for each key that was set after the file was read.
     overridden: u64,
+    /// Nobody gave `nodes`: it is the default that comes with a preset.
+    nodes_assumed: bool,
 }
 
 /// An error, and the key that it is blamed on.
@@ -60,6 +62,7 @@ impl ClusterSpec {
         let mut spec = Self::default();
         spec.apply(&spec.setting(Key::Preset, name)?);
         spec.apply(&Setting::Nodes(1));
+        spec.nodes_assumed = true;
         Ok(spec)
     }
 
@@ -80,10 +83,16 @@ impl ClusterSpec {
             Setting::Switch(_) => {
                 self.given.switch_ports.take_if(|_| is_from_file(Key::SwitchPorts));
             }
+            Setting::Nodes(_) => self.nodes_assumed = false,
             _ => {}
         }
         self.overridden |= setting.key().bit();
         self.given.set(setting.clone());
+    }
+
+    /// The count of nodes, if the user gave one.
+    pub(crate) fn stated_nodes(&self) -> Option<u32> {
+        self.given.nodes.filter(|_| !self.nodes_assumed)
     }
 
     /// Overrides every key that `other` gives.

@@ -99,7 +99,7 @@ impl ClusterSpec {
             seen |= key.bit();
             given.set(key.parse(&text_of(value), &origin.catalog).map_err(located)?);
         }
-        Ok(Self { given, origin: Some(Arc::new(origin)), overridden: 0 })
+        Ok(Self { given, origin: Some(Arc::new(origin)), ..Self::default() })
     }
 }
 

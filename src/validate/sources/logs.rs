@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::names::stable_names;
 use super::{Sources, of_kind};
+use crate::measure::log::IfBare;
 use crate::measure::{Measurement, dataset, log};
 use crate::topology::{ClusterSpec, gpu_for_device};
 use crate::validate::warning::gather;
@@ -21,7 +22,12 @@ impl Sources {
     ) -> Result<Vec<log::Contradiction>> {
         let cluster_files = paths.iter().map(|path| self.cluster_file_for(path, named_clusters));
         let cluster_files = cluster_files.collect::<Result<Vec<_>>>()?;
-        let logs = log::read(paths, &self.options)?.require_tables()?;
+        let given_as = |file: &Path| paths.iter().position(|path| file.starts_with(path));
+        let if_bare =
+            cluster_files.iter().map(|file| self.spec_of(file.as_ref()).map(|it| job_of(&it)));
+        let if_bare = if_bare.collect::<Result<Vec<_>>>()?;
+        let if_bare = |file: &Path| given_as(file).map_or(IfBare::Refuse, |at| if_bare[at]);
+        let logs = log::read_with(paths, &self.options, if_bare)?.require_tables()?;
         set.files.extend(paths.iter().chain(cluster_files.iter().flatten()).cloned());
         set.files.extend(logs.runs.iter().map(|run| PathBuf::from(&run.file)));
         set.warnings.extend(logs.notices.iter().map(|it| Warning::Reading(it.to_string())));
@@ -30,7 +36,7 @@ impl Sources {
         let mut sites: BTreeMap<Option<&PathBuf>, Vec<log::Run>> = BTreeMap::new();
         for mut run in logs.runs {
             run.name = run.name.replacen(&run.file, &names[&run.file], 1);
-            let given = paths.iter().position(|path| Path::new(&run.file).starts_with(path));
+            let given = given_as(Path::new(&run.file));
             sites.entry(given.and_then(|at| cluster_files[at].as_ref())).or_default().push(run);
         }
         let site_count = sites.len();
@@ -73,6 +79,14 @@ impl Sources {
             )),
         }
     }
+}
+
+/// The job that `spec` describes. A fault in it is reported later, with the runs.
+fn job_of(spec: &ClusterSpec) -> IfBare {
+    spec.resolve_hardware().map_or(IfBare::Refuse, |cluster| IfBare::RanOn {
+        nodes: spec.stated_nodes(),
+        gpus_per_node: cluster.gpus_per_node,
+    })
 }
 
 /// Adds the runs of one cluster. Gives the reason for the first that does not fit on it, if any.
