@@ -470,3 +470,54 @@ fn a_log_cut_anywhere_gives_only_rows_of_the_whole() {
         }
     }
 }
+
+fn word_wrapped(text: &str, width: usize) -> String {
+    each_line(text, |line| {
+        let (mut lines, mut rest) = (Vec::new(), line);
+        while let Some(at) = rest.get(..=width).and_then(|start| start.rfind(' ')) {
+            lines.push(rest[..at].trim_end());
+            rest = rest[at..].trim_start();
+        }
+        [lines, vec![rest]].concat().join("\n")
+    })
+}
+
+#[test]
+fn rows_that_are_both_broken_into_and_wrapped_are_read() {
+    let message = "node0:100:100 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/CUMEM/read\n";
+    let clean = log("all_reduce");
+    let spliced = clean.replace(" -1 ", &format!(" -1{message} ")).replace(" 0 ", " 0\0 ");
+    let spliced = each_line(&spliced, |line| {
+        line.replace(
+            '\0',
+            if line.starts_with('#') || line.contains("NCCL") { "" } else { message },
+        )
+    });
+    let expected = essence(&inspect(&clean));
+    for width in [72, 76, 80, 100] {
+        for prefix in ["", "2025-01-02T03:04:05.123456789Z "] {
+            let stamped = each_line(&spliced, |line| format!("{prefix}{line}"));
+            let quoted = each_line(&wrapped(&stamped, width), |line| format!("> {line}"));
+            for mangled in [word_wrapped(&stamped, width), quoted] {
+                assert_eq!(essence(&inspect(&mangled)), expected, "{mangled}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_message_may_touch_the_type_of_a_row_without_labels() {
+    let clean = text("03");
+    let spliced = clean.replace("float", "floategret:1:1 [0] NCCL INFO Connected all rings\n");
+    assert_eq!(essence(&inspect(spliced)), essence(&inspect(clean)));
+}
+
+#[test]
+fn a_device_line_as_long_as_the_wrap_survives_a_message_after_it() {
+    let clean = log("all_reduce");
+    let width = clean.lines().find(|line| line.contains("Rank 7")).unwrap().len();
+    let noisy = clean.replace("H100\n", "H100\nnode0:100:100 [0] NCCL INFO Connected\n");
+    let read = inspect(wrapped(&noisy, width));
+    assert_eq!((essence(&read), &read["notices"]), (essence(&inspect(clean)), &json!([])));
+    assert_eq!(read["runs"][0]["gpu"], "NVIDIA H100");
+}

@@ -52,6 +52,11 @@ impl Devices {
         self.places.contains_key(host)
     }
 
+    /// The oldest builds list none.
+    pub(super) fn has_pids(&self) -> bool {
+        !self.pids.is_empty()
+    }
+
     pub(super) fn has_pid(&self, pid: u32) -> bool {
         self.pids.contains(&pid)
     }

@@ -33,7 +33,7 @@ pub(super) enum Level {
 /// `HOST:PID:TID [DEV] NCCL INFO text`, wherever it starts in a line.
 #[derive(Debug)]
 pub(super) struct Message<'a> {
-    /// The line up to the end of the host name.
+    /// The line up to the end of the host name, or up to `NCCL` where a wrap has broken that.
     pub head: &'a str,
     pub pid: Option<u32>,
     pub level: Level,
@@ -54,7 +54,7 @@ impl<'a> Message<'a> {
             let (text, level) = LEVELS
                 .iter()
                 .find_map(|(words, level)| Some((from.strip_prefix(words)?, *level)))?;
-            let (head, pid) = origin(before).unwrap_or(("", None));
+            let (head, pid) = origin(before).unwrap_or((before, None));
             Some(Self { head, pid, level, text: text.trim_ascii() })
         })
     }
@@ -82,7 +82,7 @@ fn origin(before: &str) -> Option<(&str, Option<u32>)> {
     // Walks backwards: a space, digits, a colon, digits, a colon.
     for at in (0..bytes.len()).rev() {
         match bytes[at] {
-            b' ' => (end, is_pid) = (at, false),
+            b' ' | b'[' => (end, is_pid) = (at, false),
             b':' if end > at + 1 && is_pid => {
                 return Some((&before[..at], before[at + 1..end].parse().ok()));
             }

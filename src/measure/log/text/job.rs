@@ -82,6 +82,7 @@ impl Job {
         let as_before = self.draft.records.last().is_none_or(|it| it.labels.root.is_some());
         Layout {
             has_root: titles.map_or(as_before, |titles| titles.has("root")),
+            is_certain: titles.is_some() || !self.draft.records.is_empty(),
             halves,
             checked: titles.is_none_or(Titles::has_check),
         }

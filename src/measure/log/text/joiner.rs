@@ -1,5 +1,6 @@
 //! Puts back together the lines that a container runtime or a terminal broke up.
 
+use super::debug::Message;
 use super::{header, lines, row};
 use crate::Result;
 use crate::measure::log::limits::LINE_BYTES;
@@ -28,7 +29,7 @@ impl Joiner {
         let record = line.starts_with('{').then(|| lines::container_text(line)).flatten();
         let Some(record) = record else {
             let (text, continues) = lines::kubernetes_text(line).unwrap_or((line, false));
-            return self.clean(text, continues, number, sink);
+            return self.clean(unquoted(text), continues, number, sink);
         };
         self.records_keep_newlines |= record.ends_with('\n');
         record.split_inclusive('\n').try_for_each(|text| {
@@ -46,7 +47,7 @@ impl Joiner {
     }
 
     fn clean(&mut self, text: &str, continues: bool, number: usize, sink: &mut Sink) -> Result<()> {
-        if self.held_by_width && !self.held.is_empty() && starts_a_line(text) {
+        if self.held_by_width && !self.held.is_empty() && starts_a_line(text, &self.held) {
             self.flush(sink)?;
         }
         self.held_by_width = !continues && self.fills_the_width(text);
@@ -73,6 +74,17 @@ impl Joiner {
     }
 }
 
-fn starts_a_line(text: &str) -> bool {
-    text.trim_end().ends_with('#') || text.contains("# ") || row::Pending::start(text, 0).is_some()
+/// Without Markdown's `> `, which stands before each part of a line that was wrapped first.
+fn unquoted(line: &str) -> &str {
+    line.trim_start_matches("> ")
+}
+
+/// Whether `text` is new, so that `held` was only by chance as long as the width.
+fn starts_a_line(text: &str, held: &str) -> bool {
+    let is_device = || held.split_once(" device ").is_some_and(|(_, rest)| rest.contains(']'));
+    text.trim_end().ends_with('#')
+        || text.contains("# ")
+        || row::Pending::start(text, 0).is_some()
+        || (Message::find(held).is_some() && row::holds_a_half(text))
+        || (Message::find(text).is_some() && is_device())
 }

@@ -2,6 +2,7 @@
 
 mod command;
 mod debug;
+mod half;
 mod header;
 mod job;
 mod joiner;
@@ -45,6 +46,8 @@ enum Open {
     Titles,
     /// A device line that a debug message or a wrap broke into.
     Device(String),
+    /// A line that ends in a number, as a row does that was wrapped before its type.
+    Lead(String),
 }
 
 struct Reader<'a> {
@@ -85,9 +88,16 @@ impl<'a> Reader<'a> {
         {
             return self.line(&format!("{start}{text}"), number);
         }
+        if let Open::Lead(start) = &open
+            && Pending::start(text, number).is_none()
+            && let whole = format!("{start} {text}")
+            && Pending::start(&whole, number).is_some()
+        {
+            return self.line(&whole, number);
+        }
         if let Some(head) = header::before_failure(text) {
             // A crash writes its message straight after the part of a row that was printed.
-            self.row(splice::split_host(head, &self.job.draft.devices).0, number)?;
+            self.row(splice::split_host(head, &self.job.draft.devices, false).0, number)?;
         } else if !self.sheets.claims(text) && self.row(text, number)? {
             return Ok(());
         }
@@ -112,9 +122,10 @@ impl<'a> Reader<'a> {
     }
 
     fn message(&mut self, message: &Message, number: usize) -> Result<()> {
-        let (before, host) = splice::split_host(message.head, &self.job.draft.devices);
+        let in_row = self.job.pending.as_ref().is_some_and(|row| !row.interrupted);
+        let (before, host) = splice::split_host(message.head, &self.job.draft.devices, in_row);
         if !before.is_empty() && !self.row(before, number)? && before.contains("Rank ") {
-            self.open = Open::Device(before.into());
+            self.broken_device(before, number)?;
         }
         if let Some(row) = &mut self.job.pending {
             row.interrupted = true;
@@ -123,7 +134,7 @@ impl<'a> Reader<'a> {
         let devices = &self.job.draft.devices;
         if self.job.stage == Stage::Footer
             && message.level == Level::Info
-            && devices.len() > 0
+            && devices.has_pids()
             && !message.pid.is_some_and(|pid| devices.has_pid(pid))
         {
             self.end_job()?;
@@ -155,7 +166,7 @@ impl<'a> Reader<'a> {
     fn other(&mut self, text: &str, spaced: &str, number: usize) -> Result<()> {
         if self.job.stage == Stage::Rows
             && !self.sheets.is_open()
-            && sheet::looks_like_a_row(spaced)
+            && (sheet::looks_like_a_row(spaced) || row::holds_a_half(spaced))
         {
             let why = "it has no size, count and type that can be read";
             self.job.draft.notices.skip(super::NoticeKind::SkippedRow, number, why);
@@ -163,6 +174,8 @@ impl<'a> Reader<'a> {
         if spaced.contains("Rank ") && spaced.contains(" Pid ") && spaced == limits::clipped(spaced)
         {
             self.open = Open::Device(format!("{spaced} "));
+        } else if !self.sheets.is_open() && row::may_be_a_lead(spaced) {
+            self.open = Open::Lead(spaced.into());
         }
         self.commands.note(spaced);
         for sheet in self.sheets.line(text, number, self.options) {

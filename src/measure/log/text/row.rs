@@ -1,19 +1,16 @@
 //! Rows of nccl-tests' table, in every layout, and in pieces where other output broke into them.
 
+use super::half::half;
 use super::splice;
-use crate::Time;
-use crate::measure::log::Iterations;
 use crate::measure::log::benchmark::{REDOPS, data_type, redop};
 use crate::measure::log::devices::Devices;
-use crate::measure::log::draft::{Check, Figure, Half, Labels, Record};
+use crate::measure::log::draft::{Labels, Record};
 
 /// A lead, two halves, and the breaks of a narrow terminal.
 const MOST_PIECES: usize = 8;
 const CELLS_IN_A_HALF: usize = 4;
 /// More cells than any layout has.
 const MOST_CELLS: usize = 32;
-/// Bandwidths are printed without decimals only from here up.
-const WHOLE_BANDWIDTHS: f64 = 1e4;
 
 fn is_separator(c: char) -> bool {
     c.is_ascii_whitespace() || c == '|'
@@ -37,11 +34,30 @@ pub(super) fn is_only_cells(text: &str) -> bool {
     if after_type.next().is_some() { after_type.all(is_cell) } else { words(text).all(is_cell) }
 }
 
+/// Whether `text` ends as a row does that was wrapped before its type.
+pub(super) fn may_be_a_lead(text: &str) -> bool {
+    text.rsplit(' ').next().is_some_and(|word| word.parse::<u64>().is_ok())
+}
+
+/// Whether `text` holds a time and two bandwidths in a row, as no debug message does.
+pub(super) fn holds_a_half(text: &str) -> bool {
+    let words: Vec<&str> = words(text).take(MOST_CELLS).collect();
+    words.windows(CELLS_IN_A_HALF).any(|cells| half(&mut &*cells, true).is_some())
+}
+
+/// The length of the cell in `word`, if the start of a wrapped debug message touches it.
+fn touched_cell(word: &str) -> usize {
+    let is_touched = word.contains(':') || !word.starts_with(|c: char| c.is_ascii_lowercase());
+    if is_touched { splice::cell_length(word, &Devices::default()) } else { 0 }
+}
+
 /// The columns to expect.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Layout {
     /// The likelier case. The other is tried too.
     pub has_root: bool,
+    /// Titles or an earlier row show it.
+    pub is_certain: bool,
     pub halves: usize,
     /// Each half ends with `#wrong` or `error`.
     pub checked: bool,
@@ -53,6 +69,8 @@ pub(super) struct Pending {
     lead: Record,
     /// Words that a launcher put before the size.
     prefix_words: usize,
+    /// The last byte of those words, unless it is a digit, which varies.
+    prefix_end: Option<u8>,
     /// The cells so far. A piece has a space at either end only if its line had one there.
     pieces: Vec<String>,
     /// What follows the cells, such as rccl-tests' algorithm and protocol.
@@ -69,15 +87,18 @@ impl Pending {
             let [size, count] = before;
             before = [count, word];
             let Ok(count) = count.parse() else { continue };
+            let word = if word.contains(':') { &word[..touched_cell(word)] } else { word };
             let Some(data_type) = data_type(word) else { continue };
             // A prefix may touch the size.
             let size = size.rsplit([':', ']', '>', ')', '`', '"']).next()?.parse().ok()?;
             let labels = Labels { data_type: Some(data_type), ..Labels::default() };
             let lead = Record { line, size, count: Some(count), labels, ..Record::default() };
             let prefix_words = index - 2;
+            let prefix_end = words(text).take(prefix_words).last().and_then(last_mark);
             let mut row = Self {
                 lead,
                 prefix_words,
+                prefix_end,
                 pieces: Vec::new(),
                 tail: String::new(),
                 interrupted: false,
@@ -100,18 +121,25 @@ impl Pending {
     pub(super) fn resume(&mut self, text: &str) -> bool {
         let prefix = words(text).take(self.prefix_words);
         let text = match prefix.clone().last() {
-            Some(last) if !prefix.clone().all(is_cell) => after(text, last),
+            Some(last) if last_mark(last) == self.prefix_end && !prefix.clone().all(is_cell) => {
+                after(text, last)
+            }
             _ => text,
         };
         let cells = words(text).take_while(|word| is_cell(word)).count();
-        let is_all_cells = cells > 0 && cells == words(text).count();
-        let is_half =
-            cells >= CELLS_IN_A_HALF && words(text).take(cells).any(|it| it.contains('.'));
+        let next = words(text).nth(cells);
+        let is_touched = next.is_some_and(|next| touched_cell(next) > 0);
+        let is_all_cells = is_touched || (cells > 0 && next.is_none());
+        let decimals = words(text).take(cells).filter(|it| it.contains('.')).count();
+        // Its check may have been wrapped, or be touched by the next message.
+        let is_half = match cells {
+            CELLS_IN_A_HALF.. => decimals > 0,
+            _ => cells == CELLS_IN_A_HALF - 1 && decimals > 1,
+        };
         // After a message the row goes on with a whole half. Less than that is the message, wrapped.
         let resumes =
             self.pieces.len() < MOST_PIECES && (is_half || (is_all_cells && !self.interrupted));
         if resumes {
-            self.interrupted = false;
             self.push(text);
         }
         resumes
@@ -125,9 +153,8 @@ impl Pending {
         let end =
             other.map_or(text.len(), |(_, word)| text.len() - after(text, word).len() - word.len());
         // A debug message that was wrapped before its `NCCL INFO` still touches the last cell.
-        let touching = other.filter(|(_, word)| word.matches(':').count() == 2 && !is_cell(word));
-        let end =
-            end + touching.map_or(0, |(_, word)| splice::cell_length(word, &Devices::default()));
+        let end = end + other.map_or(0, |(_, word)| touched_cell(word));
+        self.interrupted = other.is_some();
         self.pieces.push(text[..end].into());
         self.tail = words(&text[end..]).take(3).collect::<Vec<_>>().join(" ");
     }
@@ -136,7 +163,10 @@ impl Pending {
     pub(super) fn complete(&self, layout: Layout) -> Option<Record> {
         // A line break may fall inside a cell or between two, and only one reading has the right shape.
         let readings = 0..1u32 << (self.pieces.len() - 1);
-        [layout.has_root, !layout.has_root].into_iter().find_map(|has_root| {
+        // A root that is missing from a broken row was lost, unless the table has none.
+        let is_root_needed = layout.has_root && layout.is_certain && self.pieces.len() > 1;
+        let roots = [layout.has_root, !layout.has_root].into_iter();
+        roots.filter(|&has_root| has_root || !is_root_needed).find_map(|has_root| {
             readings.clone().find_map(|glued| {
                 let text = self.joined(glued);
                 let cells: Vec<&str> = words(&text).chain(words(&self.tail)).collect();
@@ -158,7 +188,7 @@ impl Pending {
     }
 
     fn parse(&self, mut cells: &[&str], layout: Layout) -> Option<Record> {
-        let Layout { has_root, halves, checked } = layout;
+        let Layout { has_root, halves, checked, .. } = layout;
         let mut record = self.lead.clone();
         record.labels.redop = redop(cells.first()?);
         cells = &cells[usize::from(record.labels.redop.is_some())..];
@@ -185,37 +215,11 @@ impl Pending {
     }
 }
 
+fn last_mark(word: &str) -> Option<u8> {
+    word.bytes().next_back().filter(|byte| !byte.is_ascii_digit())
+}
+
 /// What follows `word`, which is a slice of `text`.
 fn after<'a>(text: &'a str, word: &str) -> &'a str {
     &text[word.as_ptr().addr() - text.as_ptr().addr() + word.len()..]
-}
-
-/// Takes one placement's cells off the front.
-fn half(cells: &mut &[&str], checked: bool) -> Option<Half> {
-    let time = Some(Figure::parse(cells.split_off_first()?)?);
-    let algbw = bandwidth(cells.split_off_first()?)?;
-    let busbw = bandwidth(cells.split_off_first()?)?;
-    let check = if checked { Check::parse(cells.split_off_first()?)? } else { Check::Skipped };
-    let iterations = cells.first_chunk().filter(|_| checked).and_then(iterations);
-    if iterations.is_some() {
-        *cells = &cells[4..];
-    }
-    Some(Half { time, algbw, busbw, check, iterations })
-}
-
-/// `Some(None)` is what a division by a time of zero printed.
-fn bandwidth(cell: &str) -> Option<Option<Figure>> {
-    if matches!(cell, "inf" | "nan" | "-nan") {
-        return Some(None);
-    }
-    let figure = Figure::parse(cell)?;
-    (cell.contains('.') || figure.value >= WHOLE_BANDWIDTHS).then_some(Some(figure))
-}
-
-/// `i_min i_max i_p99 i_cv%`. The next half would have a check in the place of the last.
-fn iterations([min, max, p99, cv]: &[&str; 4]) -> Option<Box<Iterations>> {
-    let time = |cell| Figure::parse(cell).map(|figure| Time::from_micros(figure.value));
-    let cv_percent = Figure::parse(cv).filter(|_| Check::parse(cv).is_none())?.value;
-    let (min, max, p99) = (time(min)?, time(max)?, time(p99)?);
-    Some(Box::new(Iterations { min, max, p99, cv_percent, samples: Vec::new() }))
 }

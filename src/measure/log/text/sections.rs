@@ -2,7 +2,7 @@
 
 use super::header::{self, Line};
 use super::job::Stage;
-use super::{Open, Reader, splice};
+use super::{Open, Reader, single_spaced, splice};
 use crate::Result;
 use crate::measure::log::{Status, limits};
 
@@ -61,13 +61,23 @@ impl Reader<'_> {
             }
             Line::Failure(mut failure, status) => {
                 if let Some(head) = header::before_failure(text).filter(|_| failure.pid.is_none()) {
-                    let (_, host) = splice::split_host(head, &self.job.draft.devices);
+                    let (_, host) = splice::split_host(head, &self.job.draft.devices, false);
                     failure.host = failure.host.map(|_| host.into());
                 }
                 self.mark_start(number);
                 self.job.fail(failure, status);
             }
         }
+        Ok(())
+    }
+
+    /// Takes a device line that a debug message broke into. Its GPU's name may have been cut.
+    pub(super) fn broken_device(&mut self, text: &str, number: usize) -> Result<()> {
+        let without_name = single_spaced(&text[..text.rfind(']').map_or(0, |at| at + 1)]);
+        if let Some(line @ Line::Device { .. }) = header::classify(&without_name, number) {
+            return self.header(line, &without_name, number);
+        }
+        self.open = Open::Device(text.into());
         Ok(())
     }
 

@@ -9,10 +9,11 @@ use crate::measure::log::limits::clipped;
 const LONGEST_CELL: usize = 16;
 
 /// Splits `head`, which ends with a host name, into the text before that name and the name.
-pub(super) fn split_host<'a>(head: &'a str, devices: &Devices) -> (&'a str, &'a str) {
+/// `in_row` says that the line before broke off inside a row, so that this one may begin with a cell.
+pub(super) fn split_host<'a>(head: &'a str, devices: &Devices, in_row: bool) -> (&'a str, &'a str) {
     let start = head.bytes().rposition(|byte| b" \t]>:".contains(&byte)).map_or(0, |at| at + 1);
     let (before, word) = head.split_at(start);
-    let cell = if follows_a_cell(before) { cell_length(word, devices) } else { 0 };
+    let cell = if in_row || follows_a_cell(before) { cell_length(word, devices) } else { 0 };
     let (before, host) = head.split_at(start + cell);
     (without_timestamp(before), clipped(host))
 }
@@ -28,6 +29,7 @@ pub(super) fn cell_length(word: &str, devices: &Devices) -> usize {
     let is_whole_cell = |cell: &str| {
         cell == "N/A"
             || REDOPS.contains(&cell)
+            || data_type(cell).is_some()
             || (cell.parse::<f64>().is_ok() && !cell.ends_with('.'))
     };
     let known = cuts
