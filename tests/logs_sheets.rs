@@ -29,6 +29,7 @@ fn every_habit_gives_the_same_rows() {
         (b"Size (B)   Time (us)\n1024   12.5\n1 MiB   1250.5\n", ""),
         (b"size,time,algbw\n1 KB,12.5,0.08\n1 MB,1250.5,0.8385\n", ""),
         (b"size (KB),time (us)\n1,12.5\n1024,1250.5\n", "--binary-sizes"),
+        (b"size;time (us);note\n1024;12,5;time, size 2\n1048576;1250,5;\n", ""),
         (b"1;12,5\n1024;1250,5\n", "--time-unit us --size-unit KiB"),
         (b"size,old us,new us\n1024,1,12.5\n1048576,2,1250.5\n", "--time-column 'new us'"),
     ];
@@ -124,4 +125,17 @@ fn a_cluster_whose_nodes_were_given_settles_the_ranks() {
     assert_eq!(ranks("nodes,size,time (us)\n3,1024,12.5\n", "--nodes 4"), 24);
     assert!(run(&validate(bare, "--nodes 4"), 0).1.contains("4 nodes of 8 GPUs"));
     assert_refused(&validate(bare, ""), &["--ranks"]);
+}
+
+#[test]
+fn a_rate_in_lower_case_keeps_its_prefix_and_is_doubted() {
+    // On 8 ranks, 1 GB in 10 ms is a busbw of 175 GB/s.
+    for (title, rate, doubts) in
+        [("busbw_mb_s", 175_000, 0), ("busbw (mb/s)", 175_000, 1), ("busbw_gbps", 175, 1)]
+    {
+        let read = inspect(format!("bytes,{title}\n1000000000,{rate}\n"), JOB);
+        let time = points(&read["runs"][0])[0][1].as_f64().unwrap();
+        approx::assert_relative_eq!(time, 10_000.0, max_relative = 1e-9);
+        assert_eq!(read["notices"].as_array().unwrap().len(), doubts, "{title}");
+    }
 }

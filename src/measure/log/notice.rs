@@ -21,6 +21,7 @@ named_enum! {
         Copies = "copies",
         Imprecise = "imprecise",
         DecimalSizes = "decimal-sizes",
+        RateUnit = "rate-unit",
         Unread = "unread",
     }
 }
@@ -39,6 +40,7 @@ impl NoticeKind {
             Self::Copies => "build nccl-tests with MPI=1 to run one job across processes",
             Self::Imprecise => "give the original log, run without -C, for exact figures",
             Self::DecimalSizes => "pass --binary-sizes if they mean KiB, MiB and GiB",
+            Self::RateUnit => "write the unit as in GB/s for bytes, or as in Gb/s for bits",
             Self::Unread => "check the file",
         }
     }

@@ -4,6 +4,8 @@ use crate::collective::folded;
 use crate::measure::log::{ReadOptions, SizeUnit, TimeUnit};
 use crate::{Bandwidth, Error, Result};
 
+const AROUND_UNITS: [char; 7] = [' ', '(', ')', '[', ']', '_', ','];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Size,
@@ -113,11 +115,23 @@ impl Column {
 
     /// GB/s in the title's unit of bandwidth, where it has one.
     pub(super) fn rate_unit(&self) -> Option<f64> {
-        self.title.split([' ', '(', ')', '[', ']', '_']).find_map(rate_unit)
+        self.title.replace("_s", "/s").split(AROUND_UNITS).find_map(rate_unit)
+    }
+
+    /// A unit such as `gbps`, which may be of bits or of bytes.
+    pub(super) fn doubtful_rate_unit(&self) -> Option<&str> {
+        let is_doubtful =
+            |word: &&str| exact_rate_unit(word).is_none() && rate_unit(word).is_some();
+        self.title.split(AROUND_UNITS).find(is_doubtful)
     }
 }
 
+/// A unit in lower case is taken for bytes, in which nccl-tests counts.
 pub(super) fn rate_unit(unit: &str) -> Option<f64> {
+    exact_rate_unit(unit).or_else(|| exact_rate_unit(&unit.replace('b', "B")))
+}
+
+fn exact_rate_unit(unit: &str) -> Option<f64> {
     let rate = (unit.len() > 2).then(|| format!("1 {unit}").parse::<Bandwidth>().ok())??;
     Some(rate.as_gigabytes_per_second())
 }

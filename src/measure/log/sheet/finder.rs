@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::cells::Delimiter;
 use super::columns::{Role, with_role};
-use super::{Sheet, collectives_in};
+use super::{Sheet, collectives_in, number};
 use crate::measure::log::{Benchmark, ReadOptions};
 
 /// Titles are shorter than this, so longer lines are not searched for them.
@@ -77,7 +77,10 @@ impl Finder {
 
     fn record(&mut self, text: &str, line: usize, options: &ReadOptions) -> Option<Sheet> {
         self.lines += 1;
-        let titled = may_be_titles(text).then(|| Sheet::find(text, line, options)).flatten();
+        // A remark in a row may mention a size and a time too.
+        let is_row = || self.open.as_ref().is_some_and(|open| open.has_size_in(text));
+        let titled =
+            (may_be_titles(text) && !is_row()).then(|| Sheet::find(text, line, options)).flatten();
         if let Some(mut sheet) = titled {
             if sheet.mentioned.is_empty() {
                 sheet.mentioned = self.mentioned.clone();
@@ -111,6 +114,12 @@ impl Finder {
 }
 
 impl Sheet {
+    fn has_size_in(&self, text: &str) -> bool {
+        let cells = self.delimiter.split(text);
+        let size = self.column(Role::Size).and_then(|column| cells.get(column));
+        size.is_some_and(|cell| number::split(cell).is_some())
+    }
+
     /// Whether `next` only repeats these titles above a table whose rows name their own run.
     fn repeats(&self, next: &Self) -> bool {
         with_role(&self.columns, Role::Collective).next().is_some()

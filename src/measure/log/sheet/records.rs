@@ -162,6 +162,7 @@ impl<'a> Reading<'a> {
     fn drafts(&self, mut base: Draft) -> Result<Vec<Draft>> {
         base.time_unit = self.times_have_units.then_some(TimeUnit::Micros);
         self.note_sizes(&mut base);
+        self.note_rates(&mut base);
         let mut places = HashMap::new();
         let mut drafts: Vec<Draft> = Vec::new();
         // By job, labels and size: an out-of-place record that its in-place twin may follow.
@@ -211,6 +212,15 @@ impl<'a> Reading<'a> {
         if let Some((line, _, number, _)) = rounded {
             let message = format!("the size {number} may have lost digits in a spreadsheet");
             draft.notices.add(NoticeKind::Imprecise, line, message);
+        }
+    }
+
+    /// Where there are times, they check the rates instead.
+    fn note_rates(&self, draft: &mut Draft) {
+        let doubtful = self.sheet.columns.iter().find_map(|column| column.doubtful_rate_unit());
+        if let Some(unit) = doubtful.filter(|_| self.sheet.column(Role::Time).is_none()) {
+            let message = format!("`{unit}` is read as bytes a second, not bits");
+            draft.notices.add(NoticeKind::RateUnit, self.sheet.line, message);
         }
     }
 
