@@ -521,3 +521,19 @@ fn a_device_line_as_long_as_the_wrap_survives_a_message_after_it() {
     assert_eq!((essence(&read), &read["notices"]), (essence(&inspect(clean)), &json!([])));
     assert_eq!(read["runs"][0]["gpu"], "NVIDIA H100");
 }
+
+#[test]
+fn json_is_read_inside_a_fence_and_a_missing_time_is_reported() {
+    let clean = text("15");
+    let expected = inspect(&clean);
+    assert_eq!(essence(&inspect(format!("```json\n{clean}\n```\n"))), essence(&expected));
+
+    let mut file: Value = serde_json::from_str(&clean).unwrap();
+    for half in ["out_of_place", "in_place"] {
+        file["results"][0][half] = json!({"time": "nan", "alg_bw": "nan", "bus_bw": "nan"});
+    }
+    let read = inspect(file.to_string());
+    let points = |read: &Value| read["runs"][0]["points"].as_array().unwrap().clone();
+    assert_eq!(points(&read), points(&expected)[1..]);
+    assert_eq!(column(&read["notices"], "kind"), json!(["skipped-row"]));
+}

@@ -139,3 +139,12 @@ fn a_rate_in_lower_case_keeps_its_prefix_and_is_doubted() {
         assert_eq!(read["notices"].as_array().unwrap().len(), doubts, "{title}");
     }
 }
+
+#[test]
+fn whole_numbers_may_have_decimals_as_pandas_writes_them() {
+    let table = "collective,gpus,inplace,size,time_us\n\
+                 AllReduce,8.0,0.0,1024.0,10.5\nAllReduce,8.0,1.0,1024.0,11.5\n";
+    let run = &inspect(table, "")["runs"][0];
+    assert_eq!(json!([run["ranks"], points(run)]), json!([8, [[1024, 10.5]]]));
+    assert_eq!(run["points"][0]["in_place_time_us"], 11.5);
+}
