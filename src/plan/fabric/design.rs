@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::topology::fabric::Clos;
-use crate::{Bandwidth, Error, Result};
+use crate::{Bandwidth, Cluster, Error, Result};
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Design {
@@ -44,6 +44,11 @@ fn evenly_above(below: u64, uplinks: u32, ports: u32) -> u64 {
 }
 
 impl Design {
+    pub(crate) fn of_cluster(cluster: &Cluster) -> Result<Self> {
+        let (network, clos) = cluster.wired()?;
+        Ok(Self::of(&clos, network.nic_rate, network.fabric.background_load))
+    }
+
     pub(super) fn of(clos: &Clos, rate: Bandwidth, background_load: f64) -> Self {
         let Clos { tiers, leaf, spine, usable_ports, .. } = *clos;
         let (endpoints, up) = (clos.endpoints(), u64::from(leaf.up));

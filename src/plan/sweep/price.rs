@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use crate::collective::named_enum;
-use crate::plan::fabric;
+use crate::plan::fabric::Design;
 use crate::text::split_assignment;
-use crate::topology::{Cluster, ClusterSpec};
+use crate::topology::Cluster;
 use crate::{Bandwidth, Error, Result};
 
 const HIGHEST_PRICE: f64 = 1e15;
@@ -62,9 +62,8 @@ impl Prices {
     }
 
     /// A job inside one domain needs no network, and pays for none.
-    pub(super) fn bill(&self, spec: &ClusterSpec, cluster: &Cluster) -> Result<Bill> {
-        let planned = cluster.crossed_network().map(|_| fabric::plan(spec, &Default::default()));
-        let design = planned.transpose()?.map(|plan| plan.design);
+    pub(super) fn bill(&self, cluster: &Cluster) -> Result<Bill> {
+        let design = cluster.crossed_network().map(|_| Design::of_cluster(cluster)).transpose()?;
         let rate = design.as_ref().map(|design| design.port_gb_s);
         let (nics, switches, cables) =
             design.map_or((0, 0, 0), |design| (design.endpoints, design.switches, design.cables));

@@ -73,11 +73,7 @@ impl Sweep<'_> {
         let first = self.point(indices.start);
         design.move_to(first)?;
         let built = design.build()?;
-        let bill = self
-            .prices
-            .as_ref()
-            .map(|prices| prices.bill(&design.cluster, &built.cluster))
-            .transpose()?;
+        let bill = self.prices.as_ref().map(|prices| prices.bill(&built.cluster)).transpose()?;
         let prepared = Prepared {
             reference: self.build_reference(reference, first),
             scattered: intervals.then(|| design.scattered(&built.cluster)).flatten(),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use super::flatten::{FlatRow, Kind};
+use super::flatten::{Cell, FlatRow, Kind};
 use super::{Exporter, Report, unwritable};
 use crate::Result;
 use crate::report::printable;
@@ -14,7 +14,7 @@ pub(super) struct Csv;
 impl Exporter for Csv {
     fn export(report: &Report<impl Serialize, impl Serialize>) -> Result<String> {
         let columns = Columns::of(report.rows)?;
-        let table = [columns.header()?, columns.records(report.rows)?].concat();
+        let table = [columns.header(), columns.records(report.rows)?].concat();
         String::from_utf8(table).map_err(unwritable)
     }
 }
@@ -40,46 +40,70 @@ impl Columns {
         Ok(Self(plain))
     }
 
-    pub(super) fn header(&self) -> Result<Vec<u8>> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
+    pub(super) fn header(&self) -> Vec<u8> {
+        let mut line = String::new();
         if !self.0.is_empty() {
-            writer
-                .write_record(self.0.iter().map(|key| inert(key).into_owned()))
-                .map_err(unwritable)?;
+            push_record(&mut line, self.0.iter().map(|key| (key.as_str(), Kind::Text)));
         }
-        writer.into_inner().map_err(unwritable)
+        line.into()
     }
 
     pub(super) fn records(&self, rows: &[impl Serialize]) -> Result<Vec<u8>> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
+        let mut lines = String::new();
         let mut flat = FlatRow::default();
-        let mut record = vec![String::new(); self.0.len()];
         for row in rows {
             flat.read(row).map_err(unwritable)?;
-            self.fill(&mut record, &flat)?;
-            writer.write_record(&record).map_err(unwritable)?;
+            let plain = || flat.cells().filter(|cell| cell.kind != Kind::Nested);
+            // Rows nearly always list their keys in the header's order.
+            if plain().map(|cell| cell.key).eq(&self.0) {
+                push_record(&mut lines, plain().map(|cell| (cell.value, cell.kind)));
+            } else {
+                push_record(&mut lines, self.arranged(plain())?);
+            }
         }
-        writer.into_inner().map_err(unwritable)
+        Ok(lines.into())
     }
 
-    fn fill(&self, record: &mut [String], row: &FlatRow) -> Result<()> {
-        record.iter_mut().for_each(String::clear);
-        let mut next = 0;
-        for cell in row.cells().filter(|cell| cell.kind != Kind::Nested) {
-            // Rows nearly always list their keys in the header's order.
-            let mut candidates = (next..self.0.len()).chain(0..next);
-            match candidates.find(|&column| self.0[column] == cell.key) {
-                Some(column) => {
-                    let is_text = cell.kind == Kind::Text;
-                    let value = if is_text { inert(cell.value) } else { cell.value.into() };
-                    record[column].replace_range(.., &value);
-                    next = column + 1;
-                }
+    fn arranged<'a>(&self, cells: impl Iterator<Item = Cell<'a>>) -> Result<Vec<(&'a str, Kind)>> {
+        let mut record = vec![("", Kind::Raw); self.0.len()];
+        for cell in cells {
+            match self.0.iter().position(|key| key == cell.key) {
+                Some(column) => record[column] = (cell.value, cell.kind),
                 None if cell.value.is_empty() => {}
                 None => return Err(unwritable(format!("there is no column for `{}`", cell.key))),
             }
         }
-        Ok(())
+        Ok(record)
+    }
+}
+
+/// Numbers need no quoting, and a CSV writer's look at each of their bytes slows a large sweep.
+fn push_record<'a>(lines: &mut String, fields: impl IntoIterator<Item = (&'a str, Kind)>) {
+    let start = lines.len();
+    for (index, (value, kind)) in fields.into_iter().enumerate() {
+        if index > 0 {
+            lines.push(',');
+        }
+        if kind == Kind::Raw || is_a_word(value) {
+            lines.push_str(value);
+        } else {
+            lines.push_str(&quoted(inert(value)));
+        }
+    }
+    // Readers skip an empty line.
+    lines.push_str(if lines.len() == start { "\"\"\n" } else { "\n" });
+}
+
+fn is_a_word(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+/// `text` is on one line.
+fn quoted(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains([',', '"']) {
+        format!("\"{}\"", text.replace('"', "\"\"")).into()
+    } else {
+        text
     }
 }
 

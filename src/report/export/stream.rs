@@ -51,7 +51,7 @@ impl<W: Write> RowStream<W> {
             Layout::Csv(Some(columns)) => (vec![], tasks.map(|it| columns.records(it)).collect()),
             Layout::Csv(unknown) => {
                 let columns = unknown.insert(Columns::of(rows)?);
-                (columns.header()?, tasks.map(|it| columns.records(it)).collect())
+                (columns.header(), tasks.map(|it| columns.records(it)).collect())
             }
             Layout::Json { opening, started } => {
                 let first_batch = !std::mem::replace(started, true);
