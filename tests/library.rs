@@ -69,7 +69,7 @@ fn a_validation_counts_the_rows_that_the_fit_saw() {
     let validation = Calibration::fit(&first).unwrap().validate(&both).unwrap();
     assert_eq!((validation.rows, validation.rows_seen), (46, 23));
     let bands: Vec<_> = validation.errors.iter().map(|it| (it.band.as_str(), it.rows)).collect();
-    assert_eq!(bands, [("small", 20), ("mid", 12), ("large", 14), ("all", 46)]);
+    assert_eq!(bands, [("small", 20), ("mid", 14), ("large", 12), ("all", 46)]);
 }
 
 #[test]

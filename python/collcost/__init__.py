@@ -9,12 +9,13 @@ Each function is the command of the same name, and its keywords are that command
 """
 
 from ._inputs import Cluster, Model, Workload
-from ._measured import calibrate, read_logs, validate
+from ._measured import calibrate, diagnose, read_logs, validate
 from ._native import VERSION, CollcostError
 from ._planned import predict, step, sweep, times_us
 from ._results import (
     Calibration,
     CollcostWarning,
+    Diagnosis,
     Forecast,
     Logs,
     Result,
@@ -29,6 +30,7 @@ __all__ = [
     "Cluster",
     "CollcostError",
     "CollcostWarning",
+    "Diagnosis",
     "Forecast",
     "Logs",
     "Model",
@@ -38,6 +40,7 @@ __all__ = [
     "Validation",
     "Workload",
     "calibrate",
+    "diagnose",
     "predict",
     "read_logs",
     "step",

@@ -5,7 +5,7 @@ from typing import TypedDict, Unpack
 
 from . import _native
 from ._inputs import Cluster, Model, forced, native_cluster, native_model
-from ._results import Calibration, Logs, Validation, warn
+from ._results import Calibration, Diagnosis, Logs, Validation, warn
 from ._text import Path, Paths, assignments, optional, pairs, paths, refusal
 
 
@@ -101,3 +101,36 @@ def validate(
     )
     warn(outcome.warnings)
     return Validation(outcome)
+
+
+def diagnose(
+    logs: Paths,
+    cluster: Cluster | Path | None = None,
+    *,
+    against: Paths | None = None,
+    model: Model | str | None = None,
+    bands: str | Iterable[int | str] | None = None,
+    tolerance: float | None = None,
+    latency_tolerance: float | None = None,
+    min_busbw: str | None = None,
+    **reading: Unpack[Reading],
+) -> Diagnosis:
+    """Say whether a cluster is healthy, and what made it slower.
+
+    The logs are held against a healthy cluster of their kind, against the earlier logs in
+    `against`, and against each other. Tolerances are in percent, and `min_busbw` is a rate such as
+    "450GB/s". A fault raises nothing: it is one of the `findings`, and makes `passed` false.
+    """
+    outcome = _native.diagnose(
+        paths(logs),
+        [] if against is None else paths(against),
+        _hardware(cluster),
+        _reading(reading),
+        native_model(model),
+        optional(bands),
+        optional(tolerance),
+        optional(latency_tolerance),
+        optional(min_busbw),
+    )
+    warn(outcome.warnings)
+    return Diagnosis(outcome)

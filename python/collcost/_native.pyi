@@ -13,6 +13,7 @@ __all__ = [
     "Reading",
     "Workload",
     "calibrate",
+    "diagnose",
     "parse_sizes",
     "predict",
     "read_logs",
@@ -127,6 +128,17 @@ def validate(
     max_rmspe: str | None,
     baseline: Path | None,
     tolerance: str | None,
+) -> Outcome: ...
+def diagnose(
+    paths: Sequence[Path],
+    against: Sequence[Path],
+    cluster: Cluster | None,
+    reading: Reading,
+    model: Model,
+    bands: str | None,
+    tolerance: str | None,
+    latency_tolerance: str | None,
+    min_busbw: str | None,
 ) -> Outcome: ...
 def sweep(
     cluster: Cluster,

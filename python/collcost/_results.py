@@ -104,21 +104,32 @@ class Calibration(Result):
         self.model._native.save_calibration(path)
 
 
-class Gate(Result):
-    """A result with checks. It is true only if they passed, so that `assert` works on it."""
+class Validation(Result):
+    """What `validate` returns. It is true only if it passed, so that `assert` works on it."""
 
     passed: bool
+    seen: str
+    pooled: Rows
+    runs: Rows
 
     def __bool__(self) -> bool:
         return self.passed
 
 
-class Validation(Gate):
-    """What `validate` returns."""
+class Diagnosis(Result):
+    """What `diagnose` returns. It is true only if it passed, so that `assert` works on it."""
 
-    seen: str
-    pooled: Rows
+    verdict: str
+    findings: Rows
     runs: Rows
+
+    @property
+    def passed(self) -> bool:
+        """Whether nothing was found. `verdict` tells a healthy cluster from an unjudged one."""
+        return not self.findings
+
+    def __bool__(self) -> bool:
+        return self.passed
 
 
 class Sweep(Result):

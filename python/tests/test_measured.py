@@ -64,6 +64,16 @@ def test_a_gate_fails_without_raising(tmp_path: Path) -> None:
     assert collcost.validate(sheet, CLUSTER, max_rmspe=100, **SHEET)
 
 
+def test_a_slower_log_is_a_finding(tmp_path: Path) -> None:
+    good, slow = made_up_sheet(tmp_path / "good.csv"), made_up_sheet(tmp_path / "slow.csv", 1.5)
+    diagnosis = collcost.diagnose(slow, against=good, **SHEET)
+    flags = ("--collective", "all_reduce", "--ranks", 16)
+    assert diagnosis.to_dict() == command_json("diagnose", slow, "--against", good, *flags)
+    assert not diagnosis
+    assert "bandwidth" in set(diagnosis.to_pandas().kind)
+    assert collcost.diagnose(slow, against=good, tolerance=60, **SHEET)
+
+
 def test_a_pattern_that_matches_nothing_is_not_taken_for_the_built_in_runs(tmp_path: Path) -> None:
     with pytest.raises(collcost.CollcostError, match="empty"):
         collcost.validate(tmp_path.glob("*.log"))

@@ -12,6 +12,7 @@ use super::inputs::{Cluster, Forced, Model, Reading, Workload, parsed};
 use super::outcome::{Inputs, Outcome};
 use super::work::{detached, interruptible};
 use crate::calibrate::{self as fitting, Calibration};
+use crate::diagnose::{self as diagnosing, Tolerances};
 use crate::measure::log::{self, Inspection};
 use crate::model::forecast::{self, Question};
 use crate::plan::step::Scenario;
@@ -141,6 +142,38 @@ pub(super) fn validate(
         let document = views::validate::document(&judgement);
         let outcome = Outcome::new(&judgement, &validation.rows(), &validation.warnings, document)?;
         Ok(outcome.by(model).read_from(&read))
+    })
+}
+
+#[pyfunction]
+pub(super) fn diagnose(
+    py: Python,
+    paths: Vec<PathBuf>,
+    against: Vec<PathBuf>,
+    cluster: Option<&Cluster>,
+    reading: &Reading,
+    model: &Model,
+    bands: Option<&str>,
+    tolerance: Option<&str>,
+    latency_tolerance: Option<&str>,
+    min_busbw: Option<&str>,
+) -> PyResult<Outcome> {
+    let bands = parsed(bands)?.unwrap_or_default();
+    let request = diagnosing::Request {
+        logs: paths,
+        against,
+        options: reading.0.clone(),
+        cluster: cluster.map(|cluster| cluster.spec.clone()),
+        model: &model.chosen.model,
+        tolerances: Tolerances::new(bands, parsed(tolerance)?, parsed(latency_tolerance)?),
+        floor: parsed(min_busbw)?,
+    };
+    let cluster_file = cluster.map(|cluster| cluster.file.clone()).unwrap_or_default();
+    detached(py, || {
+        let (diagnosis, logs) = request.run()?;
+        let document = views::diagnose::document(&diagnosis);
+        let outcome = Outcome::new(&diagnosis, &diagnosis.findings, &diagnosis.warnings, document)?;
+        Ok(outcome.by(model).read_from(&cluster_file).read_from(&Inputs::new(logs)))
     })
 }
 

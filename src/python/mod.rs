@@ -32,7 +32,7 @@ mod _native {
     use super::CollcostError;
     #[pymodule_export]
     use super::commands::{
-        calibrate, parse_sizes, predict, read_logs, step, sweep, times_us, validate,
+        calibrate, diagnose, parse_sizes, predict, read_logs, step, sweep, times_us, validate,
     };
     #[pymodule_export]
     use super::inputs::{Cluster, Forced, Model, Reading, Workload};
