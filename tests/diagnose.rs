@@ -55,6 +55,8 @@ fn a_lost_footer_is_no_hang_and_debug_lines_alone_are_no_run() {
     let scratch = Scratch::new();
     let log = scaled(&["a"], 1.0).replace("8589934592", "1073741824");
     expect(&scratch.write("whole.log", log.split("# Out of").next().unwrap()), &[]);
+    let skipped = scratch.write("skipped.log", log.clone() + &log_on(&["a"], &[]));
+    assert_mentions(&expect(&skipped, &[])["warnings"], &["without any rows"]);
     let lines = info("a", &["Using network IB"]);
     assert_refused(&format!("diagnose {}", scratch.write("debug.log", &lines)), &["no table"]);
     let broken = lines + "a:1:1 [0] net_ib.cc:1 NCCL WARN NET/IB : Got completion with error 12\n";

@@ -7,6 +7,7 @@ use super::regression::Comparison;
 use super::series::Series;
 use super::warning::Doubt;
 use super::{Examined, Floor, Request, SizeRow, Verdict, causes, missing, some_of, tail};
+use crate::measure::log::Run;
 use crate::topology::{Cluster, gpu_for_device};
 use crate::{Bytes, Forced, Result, Time};
 
@@ -124,13 +125,14 @@ impl<'a> Examination<'a> {
         let mut doubts = self.doubts_of_the_model();
         let is_slow = findings.iter().any(Finding::is_slowdown);
         let before = self.comparison.as_ref().filter(|it| it.basis == Basis::Reference);
-        let is_unchecked = |run: &&crate::measure::log::Run| run.settings.validation == Some(false);
+        let is_unchecked = |run: &&Run| run.settings.validation == Some(false);
+        let logs_each_call = |run: &&Run| !run.evidence.choices.is_empty();
+        let has_debug_lines = self.series.facts.has_debug_lines;
+        let is_reference_silent = before.is_some_and(|it| !it.before.facts.has_debug_lines);
         let conditions = [
-            (is_slow && !self.series.facts.has_debug_lines, Doubt::NoDebugLines),
-            (
-                is_slow && before.is_some_and(|it| !it.before.facts.has_debug_lines),
-                Doubt::NoReferenceDebugLines,
-            ),
+            (is_slow && !has_debug_lines, Doubt::NoDebugLines),
+            (is_slow && has_debug_lines && is_reference_silent, Doubt::NoReferenceDebugLines),
+            (is_slow && self.series.runs.iter().any(logs_each_call), Doubt::TimedWhileLogging),
             (!is_slow && before.is_some_and(|it| !it.spikes.is_empty()), Doubt::Spikes),
             (self.series.runs.iter().all(is_unchecked), Doubt::Unchecked),
         ];

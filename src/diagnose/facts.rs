@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::fallback::Sign;
 use super::{size_range, some_of};
 use crate::collective::named_enum;
-use crate::measure::log::{Benchmark, Connection, Evidence, Route, Run};
+use crate::measure::log::{Benchmark, Choice, Connection, Evidence, Route, Run};
 use crate::{Algorithm, Bytes, Protocol};
 
 named_enum! {
@@ -100,8 +100,7 @@ impl Facts {
             Topic::Nvls,
             nvls_channels.map(|it| it > 0).or(evidence.nvls_available).map(on_off),
         );
-        let is_ours =
-            |it: &&crate::measure::log::Choice| it.collective.is_none_or(|it| it == collective);
+        let is_ours = |it: &&Choice| it.collective.is_none_or(|it| it == collective);
         for choice in evidence.choices.iter().filter(is_ours).filter(|it| !it.per_rank) {
             self.choose(Bytes::new(choice.size_bytes), choice.algorithm, choice.protocol);
         }

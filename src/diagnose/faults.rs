@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::facts::Facts;
 use super::finding::{Basis, Finding, Kind, Layer};
-use super::series::is_debug_output;
 use super::some_of;
 use crate::Bytes;
-use crate::measure::log::{Attempt, Benchmark, Ending, Evidence, Logs, Run, Status, Step};
+use crate::measure::log::{
+    Attempt, Benchmark, DebugWarning, Ending, Evidence, Logs, Run, Status, Step,
+};
 
 const CHECKLIST: [&str; 5] = [
     "which rank is stuck: take every rank's stack, and find the one that differs",
@@ -90,14 +91,16 @@ fn had_sizes_left(run: &Run, last: Bytes) -> bool {
 
 fn attempt(attempt: &Attempt) -> Option<Finding> {
     let Attempt { ending, evidence, hosts, .. } = attempt;
-    if ending.status == Status::WrongResults {
-        return Some(wrong_footer());
+    match ending.status {
+        Status::WrongResults => Some(wrong_footer()),
+        // It reached its footer, having skipped every size.
+        Status::Ok => None,
+        Status::Unknown if grave_warnings(evidence).next().is_none() => None,
+        _ => Some(hang("before its first row", ending, evidence, hosts)),
     }
-    let is_quiet = is_debug_output(attempt) && grave_warnings(evidence).next().is_none();
-    (!is_quiet).then(|| hang("before its first row", ending, evidence, hosts))
 }
 
-fn grave_warnings(evidence: &Evidence) -> impl Iterator<Item = &crate::measure::log::DebugWarning> {
+fn grave_warnings(evidence: &Evidence) -> impl Iterator<Item = &DebugWarning> {
     evidence.warnings.iter().filter(|warning| {
         let message = warning.message.to_lowercase();
         GRAVE_WORDS.iter().any(|word| message.contains(word))

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use super::examine::Examination;
 use super::series::{self, Series};
-use super::{Basis, Diagnosis, Finding, Floor, Kind, Tolerances, Verdict};
+use super::{Basis, Diagnosis, Examined, Finding, Floor, Kind, Tolerances, Verdict};
 use super::{faults, fleet, missing, warning};
-use crate::measure::log::{self, Logs, NoticeKind, ReadOptions};
+use crate::measure::log::{self, Logs, NoticeKind, ReadOptions, Status};
 use crate::topology::ClusterSpec;
 use crate::{Error, Model, Result};
 
@@ -98,14 +98,8 @@ impl Request<'_> {
         }
         findings.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.severity.total_cmp(&a.severity)));
         let suspects = fleet::blame(&all, logs, &mut findings);
-        let faulty = named_by(&findings, |_| true);
-        for run in runs.iter_mut().filter(|run| run.repeats.iter().any(|it| faulty.contains(it))) {
-            run.verdict = Verdict::Faulty;
-        }
-        let verdicts = runs.iter().map(|run| run.verdict);
-        let verdict = verdicts.chain(findings.first().map(|_| Verdict::Faulty)).max();
         Ok(Diagnosis {
-            verdict: verdict.unwrap_or(Verdict::Unjudged),
+            verdict: settle_verdicts(&mut runs, &findings),
             findings,
             suspects,
             runs,
@@ -118,6 +112,16 @@ impl Request<'_> {
     fn refuse_useless_cluster(&self, refusals: Vec<Error>) -> Result<()> {
         refusals.into_iter().next().filter(|_| self.cluster.is_some()).map_or(Ok(()), Err)
     }
+}
+
+/// Marks the runs that have findings, and gives the verdict on the whole.
+fn settle_verdicts(runs: &mut [Examined], findings: &[Finding]) -> Verdict {
+    let faulty = named_by(findings, |_| true);
+    for run in runs.iter_mut().filter(|run| run.repeats.iter().any(|it| faulty.contains(it))) {
+        run.verdict = Verdict::Faulty;
+    }
+    let verdicts = runs.iter().map(|run| run.verdict);
+    verdicts.chain(findings.first().map(|_| Verdict::Faulty)).max().unwrap_or(Verdict::Unjudged)
 }
 
 fn named_by(findings: &[Finding], counts: impl Fn(Kind) -> bool) -> BTreeSet<String> {
@@ -144,8 +148,13 @@ fn matched<'a>(all: &[Series], references: &[Series<'a>]) -> Yardsticks<'a> {
 
 /// The readers' notices, less those that a finding repeats or that a debug log always causes.
 fn notices<'a>(logs: &'a Logs, earlier: &'a Logs) -> impl Iterator<Item = String> {
-    use NoticeKind::{Failed, NoTable, WrongResults};
-    let own = logs.notices.iter().filter(|it| !matches!(it.kind, Failed | NoTable | WrongResults));
-    let of_reference = earlier.notices.iter().filter(|it| it.kind != NoTable);
+    let finished = logs.attempts.iter().filter(|it| it.ending.status == Status::Ok);
+    let empty: BTreeSet<_> = finished.map(|it| &it.name).collect();
+    let own = logs.notices.iter().filter(move |notice| match notice.kind {
+        NoticeKind::Failed | NoticeKind::WrongResults => false,
+        NoticeKind::NoTable => notice.run.as_ref().is_some_and(|name| empty.contains(name)),
+        _ => true,
+    });
+    let of_reference = earlier.notices.iter().filter(|it| it.kind != NoticeKind::NoTable);
     own.map(ToString::to_string).chain(of_reference.map(|it| format!("the reference {it}")))
 }

@@ -129,7 +129,7 @@ pub(super) fn gather<'a>(logs: &'a Logs, tolerances: &Tolerances) -> Vec<Series<
 }
 
 /// Debug lines with no sign of a benchmark that stopped, as `NCCL_DEBUG_FILE` gives.
-pub(super) fn is_debug_output(attempt: &Attempt) -> bool {
+fn is_debug_output(attempt: &Attempt) -> bool {
     let has_lines = attempt.evidence.info_lines > 0 || !attempt.evidence.warnings.is_empty();
     has_lines && matches!(attempt.ending.status, Status::Unknown | Status::Ok)
 }

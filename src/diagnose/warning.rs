@@ -18,6 +18,7 @@ pub(super) enum Doubt {
     Spikes,
     NoDebugLines,
     NoReferenceDebugLines,
+    TimedWhileLogging,
     Unchecked,
 }
 
@@ -53,6 +54,10 @@ impl fmt::Display for Doubt {
                 f,
                 "the reference has no debug lines, so what changed cannot be known; give another \
                  --against with the log of {COLLECT}"
+            ),
+            Self::TimedWhileLogging => f.write_str(
+                "it was timed while logging every call, which slows small sizes; add a run without \
+                 NCCL_DEBUG, and this one will give only evidence",
             ),
             Self::Unchecked => f.write_str("the results were not checked; run with `-c 1`"),
         }

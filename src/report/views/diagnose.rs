@@ -8,20 +8,21 @@ use crate::diagnose::{Basis, Diagnosis, Examined, Finding, Verdict, some_of};
 use crate::report::{Check, Document, Section, Table};
 use crate::units::significant;
 
-/// The terminal gives this many findings in full, and a line to each of the next.
+/// The terminal gives this many unlike findings in full, and a line to each of the next.
 const FINDINGS_IN_FULL: usize = 3;
-const FINDINGS_LISTED: usize = 20;
+const FINDINGS_LISTED: usize = 12;
 
 pub(crate) fn document(diagnosis: &Diagnosis) -> Document {
     let Diagnosis { findings, runs, .. } = diagnosis;
-    let in_full = findings.iter().enumerate().map(|(place, it)| match finding(place + 1, it) {
-        section if place < FINDINGS_IN_FULL => section,
-        section => section.detail(),
+    let mut told = BTreeSet::new();
+    let (in_full, others): (Vec<_>, Vec<_>) = findings.iter().partition(|it| {
+        told.len() < FINDINGS_IN_FULL && told.insert((it.kind, it.layer, &it.hosts))
     });
     Document::new("Diagnosis", conclusion(diagnosis))
         .section(suspects(diagnosis))
-        .sections(in_full)
-        .section(further(findings.get(FINDINGS_IN_FULL..).unwrap_or_default()))
+        .sections(in_full.into_iter().map(finding))
+        .section(further(&others))
+        .sections(others.iter().take(FINDINGS_LISTED).map(|it| finding(it).detail()))
         .sections(runs::sections(runs))
         .assumptions(assumptions(diagnosis))
         .checks(checks(diagnosis))
@@ -77,7 +78,7 @@ fn suspects(diagnosis: &Diagnosis) -> Section {
     Section::new("Hosts common to the bad runs").table(table)
 }
 
-fn finding(number: usize, finding: &Finding) -> Section {
+fn finding(finding: &Finding) -> Section {
     let causes = finding.causes.iter().map(|it| {
         format!("{} (fits within {}%)", it.cause, significant(it.misfit_percent.max(1.0).ceil(), 2))
     });
@@ -88,7 +89,7 @@ fn finding(number: usize, finding: &Finding) -> Section {
         ("Hosts", some_of(&finding.hosts)),
         ("Next", finding.next_experiment.clone()),
     ];
-    Section::new(format!("{number}. {}: {}", finding.kind, finding.run))
+    Section::new(format!("{}: {}", finding.kind, finding.run))
         .paragraph(sentence(&finding.summary))
         .bullets(&finding.evidence)
         .facts(facts.into_iter().filter(|(_, value)| !value.is_empty()))
@@ -100,8 +101,8 @@ fn sentence(words: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
 
-fn further(findings: &[Finding]) -> Section {
-    let table = Table::of(findings.iter().take(FINDINGS_LISTED))
+fn further(findings: &[&Finding]) -> Section {
+    let table = Table::of(findings.iter().copied().take(FINDINGS_LISTED))
         .text("Kind", |it| it.kind)
         .text("Run", |it| &it.run)
         .text("Hosts", |it| some_of(&it.hosts))
