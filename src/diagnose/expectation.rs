@@ -17,8 +17,8 @@ use crate::{Bandwidth, Bytes, Error, Model, Prediction, Result};
 /// However unsure the model is, the largest sizes may take no more than this times its answer,
 /// before the tolerance. Beyond it a fault is likelier than an error of the model.
 const WIDEST_AT_TOP: f64 = 1.35;
-/// Smaller sizes depend on hosts and tuning, which differ widely between healthy clusters.
-const NARROWEST_BELOW_TOP: f64 = 1.8;
+/// Stands in for the upper end of the interval, which the classic model lacks.
+const WITHOUT_INTERVAL: f64 = 3.0;
 /// A run this many times as fast as expected is not on the hardware described.
 const TOO_FAST: f64 = 1.5;
 
@@ -144,11 +144,8 @@ fn band_row(
     let is_top = band.contains(predictions.last()?.size) && !tolerances.is_small(typical.size);
     let upper = median(inside().filter_map(|it| Some(it.high? / it.time)));
     let lower = median(inside().filter_map(|it| Some(it.low? / it.time))).unwrap_or(1.0);
-    let doubt = match upper {
-        Some(upper) if is_top => upper.min(WIDEST_AT_TOP),
-        None if is_top => WIDEST_AT_TOP,
-        upper => upper.unwrap_or(1.0).max(NARROWEST_BELOW_TOP),
-    };
+    let upper = upper.unwrap_or(WITHOUT_INTERVAL);
+    let doubt = if is_top { upper.min(WIDEST_AT_TOP) } else { upper };
     let limit = doubt * (1.0 + tolerances.at(typical.size));
     let verdict = if ratio > limit {
         Standing::Slow
