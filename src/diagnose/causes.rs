@@ -9,11 +9,13 @@ use super::spread::median;
 use crate::measure::Measurement;
 use crate::topology::{Cluster, Launch, Transport, Wiring};
 use crate::validate::Bands;
-use crate::{Algorithm, Bandwidth, Bytes, Forced, Model, Protocol, Time};
+use crate::{Bandwidth, Bytes, Forced, Model, Time};
 
 const MOST_CAUSES: usize = 3;
 /// A cause must leave at most this share of the healthy cluster's misfit.
 const MUST_EXPLAIN: f64 = 0.5;
+/// And it must come this near to the measured times, or it explains nothing.
+const WORST_MISFIT: f64 = 0.3;
 /// The rates, in GB/s, that sockets commonly reach over a cluster's other network.
 const SOCKET_RATES: [f64; 4] = [1.25, 3.125, 6.25, 12.5];
 
@@ -150,14 +152,6 @@ impl Hypotheses<'_> {
         for channels in logged.map_or(vec![1, 2, 4, 8], |count| vec![count]) {
             self.add("too few channels", CHANNELS, |_, forced| forced.channels = Some(channels));
         }
-        if !facts.has_debug_lines {
-            self.add("the tree algorithm at every size", TUNER, |_, forced| {
-                forced.algorithm = Some(Algorithm::Tree);
-            });
-            self.add("the LL protocol at every size", TUNER, |_, forced| {
-                forced.protocol = Some(Protocol::Ll);
-            });
-        }
     }
 }
 
@@ -187,7 +181,7 @@ pub(super) fn rank(
     hypotheses.in_the_network(transports.as_deref());
     hypotheses.in_the_node(transports.as_deref());
     hypotheses.in_the_software(series);
-    let allowed = MUST_EXPLAIN * misfit(&|_| 1.0);
+    let allowed = (MUST_EXPLAIN * misfit(&|_| 1.0)).min(WORST_MISFIT.ln_1p());
     let fitted = |Hypothesis { name, check: (layer, next_experiment), cluster, forced }| {
         let faulty = model.predictor(&cluster, job.collective, forced).ok()?;
         let misfit = misfit(&|size| faulty.time(size) / sound.time(size));

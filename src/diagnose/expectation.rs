@@ -17,6 +17,8 @@ use crate::{Bandwidth, Bytes, Error, Model, Prediction, Result};
 /// However unsure the model is, the largest sizes may take no more than this times its answer,
 /// before the tolerance. Beyond it a fault is likelier than an error of the model.
 const WIDEST_AT_TOP: f64 = 1.35;
+/// Between the bands at the ends, NCCL's choices differ widely from one healthy cluster to the next.
+const NARROWEST_IN_MIDDLE: f64 = 1.8;
 /// Stands in for the upper end of the interval, which the classic model lacks.
 const WITHOUT_INTERVAL: f64 = 3.0;
 /// A run this many times as fast as expected is not on the hardware described.
@@ -145,7 +147,11 @@ fn band_row(
     let upper = median(inside().filter_map(|it| Some(it.high? / it.time)));
     let lower = median(inside().filter_map(|it| Some(it.low? / it.time))).unwrap_or(1.0);
     let upper = upper.unwrap_or(WITHOUT_INTERVAL);
-    let doubt = if is_top { upper.min(WIDEST_AT_TOP) } else { upper };
+    let doubt = match (tolerances.is_small(typical.size), is_top) {
+        (true, _) => upper,
+        (false, true) => upper.min(WIDEST_AT_TOP),
+        (false, false) => upper.max(NARROWEST_IN_MIDDLE),
+    };
     let limit = doubt * (1.0 + tolerances.at(typical.size));
     let verdict = if ratio > limit {
         Standing::Slow
