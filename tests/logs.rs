@@ -537,3 +537,13 @@ fn json_is_read_inside_a_fence_and_a_missing_time_is_reported() {
     assert_eq!(points(&read), points(&expected)[1..]);
     assert_eq!(column(&read["notices"], "kind"), json!(["skipped-row"]));
 }
+
+#[test]
+fn a_deviation_wrapped_after_its_digit_is_not_a_wrong_result() {
+    let clean = text("02");
+    let deviation = clean.lines().find(|line| line.contains("float")).unwrap().rsplit(' ').next();
+    let (digit, exponent) = deviation.unwrap().split_at(1);
+    assert_ne!(digit, "0");
+    let broken = clean.replace(&format!("{digit}{exponent}\n"), &format!("{digit}\n{exponent}\n"));
+    assert_eq!(essence(&inspect(broken)), essence(&inspect(clean)));
+}

@@ -84,6 +84,7 @@ impl Job {
             has_root: titles.map_or(as_before, |titles| titles.has("root")),
             is_certain: titles.is_some() || !self.draft.records.is_empty(),
             halves,
+            deviations: titles.is_some_and(|titles| titles.has_check() && !titles.has("wrong")),
             checked: titles.is_none_or(Titles::has_check),
         }
     }

@@ -85,6 +85,6 @@ fn starts_a_line(text: &str, held: &str) -> bool {
     text.trim_end().ends_with('#')
         || text.contains("# ")
         || row::Pending::start(text, 0).is_some()
-        || (Message::find(held).is_some() && row::holds_a_half(text))
-        || (Message::find(text).is_some() && is_device())
+        || (Message::find(held).is_some() && row::holds_a_half(text, false))
+        || (Message::find(text).is_some() && (is_device() || held.contains("busbw")))
 }

@@ -46,8 +46,6 @@ enum Open {
     Titles,
     /// A device line that a debug message or a wrap broke into.
     Device(String),
-    /// A line that ends in a number, as a row does that was wrapped before its type.
-    Lead(String),
 }
 
 struct Reader<'a> {
@@ -60,15 +58,24 @@ struct Reader<'a> {
     commands: Commands,
     sheets: sheet::Finder,
     open: Open,
+    /// The last line, if it ends in a number, as a row does that was wrapped before its type.
+    lead: Option<String>,
 }
 
 impl<'a> Reader<'a> {
     fn new(options: &'a ReadOptions) -> Self {
-        let (drafts, job, commands, sheets, open) = Default::default();
-        Self { options, drafts, rows: 0, devices: 0, job, commands, sheets, open }
+        let (drafts, job, commands, sheets, open, lead) = Default::default();
+        Self { options, drafts, rows: 0, devices: 0, job, commands, sheets, open, lead }
     }
 
     fn line(&mut self, text: &str, number: usize) -> Result<()> {
+        if let Some(start) = self.lead.take()
+            && Pending::start(text, number).is_none()
+            && let whole = format!("{start} {text}")
+            && Pending::start(&whole, number).is_some()
+        {
+            return self.line(&whole, number);
+        }
         if let Some(message) = Message::find(text) {
             return self.message(&message, number);
         }
@@ -87,13 +94,6 @@ impl<'a> Reader<'a> {
             && text.contains(']')
         {
             return self.line(&format!("{start}{text}"), number);
-        }
-        if let Open::Lead(start) = &open
-            && Pending::start(text, number).is_none()
-            && let whole = format!("{start} {text}")
-            && Pending::start(&whole, number).is_some()
-        {
-            return self.line(&whole, number);
         }
         if let Some(head) = header::before_failure(text) {
             // A crash writes its message straight after the part of a row that was printed.
@@ -166,7 +166,7 @@ impl<'a> Reader<'a> {
     fn other(&mut self, text: &str, spaced: &str, number: usize) -> Result<()> {
         if self.job.stage == Stage::Rows
             && !self.sheets.is_open()
-            && (sheet::looks_like_a_row(spaced) || row::holds_a_half(spaced))
+            && (sheet::looks_like_a_row(spaced) || row::holds_a_half(spaced, true))
         {
             let why = "it has no size, count and type that can be read";
             self.job.draft.notices.skip(super::NoticeKind::SkippedRow, number, why);
@@ -175,7 +175,7 @@ impl<'a> Reader<'a> {
         {
             self.open = Open::Device(format!("{spaced} "));
         } else if !self.sheets.is_open() && row::may_be_a_lead(spaced) {
-            self.open = Open::Lead(spaced.into());
+            self.lead = Some(spaced.into());
         }
         self.commands.note(spaced);
         for sheet in self.sheets.line(text, number, self.options) {

@@ -39,10 +39,10 @@ pub(super) fn may_be_a_lead(text: &str) -> bool {
     text.rsplit(' ').next().is_some_and(|word| word.parse::<u64>().is_ok())
 }
 
-/// Whether `text` holds a time and two bandwidths in a row, as no debug message does.
-pub(super) fn holds_a_half(text: &str) -> bool {
+/// Whether `text` holds a time and two bandwidths, as no debug message does, and if `checked`, a check.
+pub(super) fn holds_a_half(text: &str, checked: bool) -> bool {
     let words: Vec<&str> = words(text).take(MOST_CELLS).collect();
-    words.windows(CELLS_IN_A_HALF).any(|cells| half(&mut &*cells, true).is_some())
+    (0..words.len()).any(|start| half(&mut &words[start..], checked).is_some())
 }
 
 /// The length of the cell in `word`, if the start of a wrapped debug message touches it.
@@ -61,6 +61,8 @@ pub(super) struct Layout {
     pub halves: usize,
     /// Each half ends with `#wrong` or `error`.
     pub checked: bool,
+    /// That check is the old `error`, as in `2e-07`.
+    pub deviations: bool,
 }
 
 /// A row whose size, count and type have been read.
@@ -189,6 +191,11 @@ impl Pending {
 
     fn parse(&self, mut cells: &[&str], layout: Layout) -> Option<Record> {
         let Layout { has_root, halves, checked, .. } = layout;
+        // After the labels, a lone digit is a deviation that was wrapped, not a count.
+        let is_digit = |cell: &&str| matches!(cell.as_bytes(), [b'1'..=b'9']);
+        if layout.deviations && cells.iter().skip(2).any(is_digit) {
+            return None;
+        }
         let mut record = self.lead.clone();
         record.labels.redop = redop(cells.first()?);
         cells = &cells[usize::from(record.labels.redop.is_some())..];
