@@ -51,7 +51,7 @@ impl Runs {
         Sources { paths, cluster, ..Sources::default() }.read().map(Self)
     }
 
-    /// The healthy published runs that are built in. The default model was fitted on them.
+    /// The healthy published runs that are built in. The default model was fitted on most of them.
     pub fn published() -> Result<Self> {
         Sources::default().read().map(Self)
     }
