@@ -44,6 +44,9 @@ macro_rules! named_enum {
 
             fn from_str(text: &str) -> $crate::Result<Self> {
                 use $crate::collective::folded;
+                if let Some(exact) = Self::ALL.iter().find(|item| item.name() == text) {
+                    return Ok(*exact);
+                }
                 let wanted = folded(text);
                 $(if [$name $(, $alias)*].iter().any(|name| folded(name) == wanted) {
                     return Ok(Self::$variant);

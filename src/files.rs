@@ -61,13 +61,15 @@ pub(crate) fn line_at(text: &str, offset: usize) -> usize {
 
 /// Parses TOML. Errors carry the line, and the nearest key for an unknown one.
 pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let explained = explain_toml(error.message());
-        match error.span() {
-            Some(span) => explained.at_line(line_at(text, span.start)),
-            None => explained,
-        }
-    })
+    toml::from_str(text).map_err(|error| located(&error, text))
+}
+
+fn located(error: &toml::de::Error, text: &str) -> Error {
+    let explained = explain_toml(error.message());
+    match error.span() {
+        Some(span) => explained.at_line(line_at(text, span.start)),
+        None => explained,
+    }
 }
 
 fn explain_toml(message: &str) -> Error {
@@ -93,20 +95,21 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(
     kind: &str,
     newest: u32,
 ) -> Result<T> {
-    #[derive(serde::Deserialize)]
-    struct Header {
-        kind: Option<String>,
-        format_version: Option<u32>,
-    }
-    let header: Header = parse_toml(text)?;
-    if header.kind.as_deref() != Some(kind) {
+    let document = toml::de::DeTable::parse(text).map_err(|error| located(&error, text))?;
+    let header = |key: &str| document.get_ref().get(key).map(toml::Spanned::get_ref);
+    if header("kind").and_then(|it| it.as_str()) != Some(kind) {
         return Err(Error::new(
             format!("this is not a {kind} file"),
             format!("give a file that holds `kind = \"{kind}\"`"),
         ));
     }
-    match header.format_version {
-        Some(version) if (1..=newest).contains(&version) => parse_toml(text),
+    let version =
+        header("format_version").and_then(|it| it.as_integer()?.as_str().parse::<u32>().ok());
+    match version {
+        Some(version) if (1..=newest).contains(&version) => {
+            T::deserialize(toml::de::Deserializer::from(document))
+                .map_err(|error| located(&error, text))
+        }
         Some(version) if version > newest => Err(Error::new(
             format!("its format_version is {version}, and this collcost reads up to {newest}"),
             "upgrade collcost",

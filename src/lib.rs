@@ -42,7 +42,6 @@
 //! assert!(error.fix().starts_with("did you mean `dgx-h100`?"));
 //! ```
 #![warn(missing_docs)]
-#![allow(dead_code, unused_imports)]
 
 // Each module imports only from those above it.
 mod error;

@@ -6,6 +6,7 @@ use super::Calibration;
 use crate::model::Formulas;
 use crate::model::forecast::{Forecast, Question};
 use crate::model::nccl::{Defaults, Parameters};
+use crate::text::split_assignment;
 use crate::validate::{self, Judgement, RunSet, Subject};
 use crate::{Cluster, Error, Model, Result};
 
@@ -115,13 +116,4 @@ pub(super) fn uncalibrated(formulas: Option<Formulas>, defaults: Option<&Path>) 
         (_, Some(path)) => Ok(Parameters::new(Defaults::load(path)?.into(), None).into()),
         (_, None) => Ok(Model::default()),
     }
-}
-
-pub(super) fn split_assignment<'a>(text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {
-    text.split_once('=').map(|(key, value)| (key.trim(), value.trim())).ok_or_else(|| {
-        Error::new(
-            format!("`{text}` has no `=`"),
-            format!("write a key and its value, as {example}"),
-        )
-    })
 }

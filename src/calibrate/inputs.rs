@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Warning;
 use super::file::{Contents, KIND};
 use crate::measure::Measurement;
-use crate::measure::dataset::{self, Entry};
+use crate::measure::dataset::{self, Entry, Health};
 use crate::measure::log::select_named;
 use crate::validate::Sources;
 use crate::{Result, files};
@@ -61,6 +61,13 @@ impl Inputs {
     }
 
     fn add_entry(&mut self, entry: Entry) {
+        if entry.health == Health::Faulty && entry.measurement.is_ok() {
+            let caution = format!(
+                "{} is labelled faulty, and the fit will follow it. `--run` chooses the runs",
+                entry.id
+            );
+            self.warnings.push(Warning::Reading(caution));
+        }
         match entry.measurement {
             Ok(run) => self.runs.push(run),
             Err(reason) => self.warnings.push(Warning::LeftOut { run: entry.id, reason }),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::Bandwidth;
+use crate::text::listed;
 use crate::units::significant;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -157,18 +158,11 @@ fn as_long(bands: &[(String, f64)]) -> String {
     let phrase = |(band, ratio): &(String, f64)| {
         format!("{}× as long at {band} sizes", significant(*ratio, 2))
     };
-    listed(&bands.iter().map(phrase).collect::<Vec<_>>())
+    listed(bands.iter().map(phrase))
 }
 
 impl serde::Serialize for Warning {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.collect_str(self)
-    }
-}
-
-fn listed(names: &[String]) -> String {
-    match names {
-        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => names.concat(),
     }
 }

@@ -3,12 +3,13 @@
 use super::Outcome;
 use super::output::OutputArgs;
 use crate::Result;
-use crate::report::views;
+use crate::report::{Format, views};
 use crate::topology::catalog::listing;
 
 /// List the known node presets, GPUs, links, NICs and switches, or show one with its sources
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  collcost catalog presets\n  collcost catalog h100-sxm")]
+#[command(mut_arg("format", Format::without_checks))]
 pub(super) struct Args {
     /// An entry, or one of presets, gpus, links, nics, switches and reads [default: everything]
     name: Option<String>,

@@ -4,7 +4,7 @@ use super::Outcome;
 use super::cluster_args::ClusterArgs;
 use super::output::OutputArgs;
 use crate::plan::fabric::{self, Questions, Request};
-use crate::report::views;
+use crate::report::{Format, views};
 use crate::topology::Key;
 use crate::topology::spec::values::{count, small_count};
 use crate::{Bytes, Result, Time};
@@ -17,6 +17,7 @@ const EXAMPLES: &str = "Examples:
 /// Size a Clos fabric: switches, cables and bisection, and its limits under congestion
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("format", Format::without_checks))]
 pub(super) struct Args {
     /// NIC ports to join [default: the cluster's, or as many as the tiers hold]
     #[arg(long, value_name = "N", value_parser = count)]

@@ -1,5 +1,6 @@
 //! The command line: one small file per command, which parses, calls the library and prints.
 
+mod accuracy;
 mod calibrate;
 mod catalog;
 mod cluster_args;
@@ -43,8 +44,9 @@ enum Command {
     Fabric(fabric::Args),
     Sweep(sweep::Args),
     Step(step::Args),
-    Completions(completions::Args),
+    Accuracy(accuracy::Args),
     FitDefaults(fit_defaults::Args),
+    Completions(completions::Args),
 }
 
 /// How a command that was given good input ended.
@@ -84,6 +86,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Sweep(args) => sweep::run(args),
         Command::Step(args) => step::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::Accuracy(args) => accuracy::run(args),
         Command::FitDefaults(args) => fit_defaults::run(args),
     }
 }

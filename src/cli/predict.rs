@@ -5,7 +5,7 @@ use super::cluster_args::ClusterArgs;
 use super::model_args::{ModelArgs, TuningArgs};
 use super::output::OutputArgs;
 use crate::model::forecast::{Algorithms, Question, parse_sizes};
-use crate::report::views;
+use crate::report::{Format, views};
 use crate::{Collective, Result};
 
 /// Predict a collective's time and bandwidth on a cluster
@@ -14,6 +14,7 @@ use crate::{Collective, Result};
   collcost predict --node dgx-h100 --nodes 32
   collcost predict --node dgx-h100 --nodes 32 --size 1M..1G --algo all
   collcost predict --cluster ours.toml --calibration fitted.toml --nodes 128 --size 2GiB --explain")]
+#[command(mut_arg("format", Format::without_checks))]
 pub(super) struct Args {
     /// all_reduce, all_gather, reduce_scatter, broadcast, reduce, alltoall or sendrecv
     #[arg(long, value_name = "NAME", default_value = "all_reduce")]

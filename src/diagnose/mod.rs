@@ -24,20 +24,15 @@ mod tail;
 mod warning;
 
 pub(crate) use diagnosis::{Diagnosis, Examined, SizeRow, Verdict};
-pub(crate) use expectation::{BandRow, Standing};
+pub(crate) use expectation::BandRow;
 pub(crate) use finding::{Basis, Finding, Kind};
 pub(crate) use limits::{Floor, Tolerance, Tolerances};
 pub(crate) use request::Request;
 
 /// The first few of `items`, and how many more there are.
-pub(crate) fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub(crate) fn some_of(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     const NAMED: usize = 4;
-    let mut items = items.into_iter();
-    let named: Vec<_> = items.by_ref().take(NAMED).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => named.join(", "),
-        more => format!("{} and {more} more", named.join(", ")),
-    }
+    crate::text::first_few(items, NAMED)
 }
 
 /// Such as `1 MiB to 8 MiB`.

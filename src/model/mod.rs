@@ -19,7 +19,7 @@ pub use predictor::Predictor;
 pub(crate) use scope::{Scope, Side};
 pub(crate) use warning::Warning;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::collective::named_enum;
 use crate::topology::Cluster;
@@ -35,7 +35,10 @@ named_enum! {
 
 /// Cost formulas with their parameters.
 #[derive(Debug, Clone)]
-pub struct Model(Parameters);
+pub struct Model {
+    parameters: Parameters,
+    uncalibrated: OnceLock<Box<Model>>,
+}
 
 #[derive(Debug, Clone)]
 enum Parameters {
@@ -52,24 +55,28 @@ impl Default for Model {
 
 impl From<nccl::Parameters> for Model {
     fn from(parameters: nccl::Parameters) -> Self {
-        Self(Parameters::Nccl(parameters))
+        Self::new(Parameters::Nccl(parameters))
     }
 }
 
 impl From<classic::Parameters> for Model {
     fn from(parameters: classic::Parameters) -> Self {
-        Self(Parameters::Classic(parameters))
+        Self::new(Parameters::Classic(parameters))
     }
 }
 
 impl Model {
+    fn new(parameters: Parameters) -> Self {
+        Self { parameters, uncalibrated: OnceLock::new() }
+    }
+
     /// The textbook α-β formulas, with datasheet rates and no fitted parameter.
     pub fn classic() -> Self {
         classic::Parameters::default().into()
     }
 
     pub(crate) fn formulas(&self) -> Formulas {
-        match self.0 {
+        match self.parameters {
             Parameters::Nccl(_) => Formulas::Nccl,
             Parameters::Classic(_) => Formulas::Classic,
         }
@@ -77,7 +84,7 @@ impl Model {
 
     /// Rises whenever the formulas change, so that stored files can tell.
     pub(crate) fn revision(&self) -> u32 {
-        match self.0 {
+        match self.parameters {
             Parameters::Nccl(_) => nccl::REVISION,
             Parameters::Classic(_) => classic::REVISION,
         }
@@ -90,25 +97,28 @@ impl Model {
 
     /// The fitted defaults, which the classic model has none of.
     pub(crate) fn defaults(&self) -> Option<&Arc<nccl::Defaults>> {
-        match &self.0 {
+        match &self.parameters {
             Parameters::Nccl(parameters) => Some(&parameters.defaults),
             Parameters::Classic(_) => None,
         }
     }
 
     /// The same model and overrides, for a job that its calibration says nothing about.
-    pub(crate) fn uncalibrated(&self) -> Self {
-        let mut model = self.clone();
-        match &mut model.0 {
-            Parameters::Nccl(parameters) => parameters.calibrated = None,
-            Parameters::Classic(parameters) => parameters.fitted = None,
-        }
-        model
+    pub(crate) fn uncalibrated(&self) -> &Self {
+        self.uncalibrated.get_or_init(|| {
+            let mut parameters = self.parameters.clone();
+            match &mut parameters {
+                Parameters::Nccl(parameters) => parameters.calibrated = None,
+                Parameters::Classic(parameters) => parameters.fitted = None,
+            }
+            Box::new(Self::new(parameters))
+        })
     }
 
     /// Overrides one parameter, as `--param KEY=VALUE` does.
     pub(crate) fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        match &mut self.0 {
+        self.uncalibrated.take();
+        match &mut self.parameters {
             Parameters::Nccl(parameters) => parameters.set(key, value),
             Parameters::Classic(parameters) => parameters.set(key, value),
         }
@@ -128,13 +138,13 @@ impl Model {
                 "use at least two GPUs",
             ));
         }
-        let engine = match &self.0 {
+        let engine = match &self.parameters {
             Parameters::Nccl(parameters) => predictor::Engine::Nccl(Box::new(nccl::Engine::new(
                 parameters, cluster, &layout, collective, forced,
             )?)),
-            Parameters::Classic(parameters) => predictor::Engine::Classic(classic::Curve::new(
-                parameters, cluster, &layout, collective, forced,
-            )?),
+            Parameters::Classic(parameters) => predictor::Engine::Classic(Box::new(
+                classic::Curve::new(parameters, cluster, &layout, collective, forced)?,
+            )),
         };
         Ok(Predictor { collective, layout, engine })
     }

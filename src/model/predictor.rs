@@ -18,7 +18,7 @@ pub struct Predictor<'a> {
 #[derive(Debug, Clone)]
 pub(super) enum Engine<'a> {
     Nccl(Box<nccl::Engine<'a>>),
-    Classic(classic::Curve<'a>),
+    Classic(Box<classic::Curve<'a>>),
 }
 
 impl<'a> Predictor<'a> {

@@ -13,12 +13,6 @@ named_enum! {
     }
 }
 
-impl Level {
-    pub(crate) fn side(self) -> Side {
-        if self == Self::Domain { Side::Domain } else { Side::Network }
-    }
-}
-
 /// What a calibration's runs exercised.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Scope {

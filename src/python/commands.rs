@@ -82,9 +82,8 @@ pub(super) fn predict(
 #[pyfunction]
 pub(super) fn read_logs(py: Python, paths: Vec<PathBuf>, reading: &Reading) -> PyResult<Outcome> {
     detached(py, || {
-        let logs = log::read(&paths, &reading.0)?.require_tables()?;
-        let read = Inputs::new(logs.files.clone());
-        let inspection = Inspection::of(logs);
+        let inspection = Inspection::read(&paths, &reading.0)?;
+        let read = Inputs::new(inspection.files.clone());
         let (rows, warnings) = (inspection.rows(), inspection.warnings());
         let document = views::inspect::document(&inspection);
         Ok(Outcome::new(&inspection, &rows, &warnings, document)?.read_from(&read))

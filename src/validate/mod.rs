@@ -26,7 +26,7 @@ pub(crate) use limits::{Limits, Percent};
 pub(crate) use point::Point;
 pub(crate) use request::{Judgement, Request};
 pub(crate) use run_set::{LeftOut, Run, RunSet};
-pub(crate) use score::{Score, without_spikes};
+pub(crate) use score::{BandScore, Score, without_spikes};
 pub(crate) use seen::{RowCounts, Seen};
 pub(crate) use sources::Sources;
 pub(crate) use validation::{ModelName, Validation};

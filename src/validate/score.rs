@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Band, BandError, Bands, Point};
 use crate::measure::Row;
+use crate::measure::curve::median;
 
 /// A row is a spike when it is this many times slower than a larger size of its run.
 const SPIKE_RATIO: f64 = 1.5;
@@ -101,12 +102,6 @@ fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     let mut values: Vec<f64> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
     values
-}
-
-fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let values = sorted(values);
-    let lower = values.len().checked_sub(1)? / 2;
-    Some(values[lower].midpoint(values[values.len() / 2]))
 }
 
 fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {

@@ -54,11 +54,7 @@ pub(super) fn gather<'a, Doubt: Ord>(
 
 /// The first few of `names`, and how many more there are.
 pub(super) fn some_of(names: &[String]) -> String {
-    let shown = names[..names.len().min(MOST_NAMES)].join(", ");
-    match names.len().saturating_sub(MOST_NAMES) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    crate::text::first_few(names, MOST_NAMES)
 }
 
 impl fmt::Display for Warning {

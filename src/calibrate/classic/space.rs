@@ -2,10 +2,10 @@
 
 use std::ops::Index;
 
-use crate::calibrate::choice::split_assignment;
 use crate::measure::Measurement;
 use crate::model::Side;
 use crate::model::classic::{self, Key, LevelParameters};
+use crate::text::split_assignment;
 use crate::topology::Layout;
 use crate::{Error, Result, Time};
 

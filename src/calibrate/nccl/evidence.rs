@@ -9,12 +9,16 @@ use crate::{Bytes, Time};
 /// A long linear sweep says no more than this many of its rows do.
 const MOST_ROWS: usize = 64;
 
+/// Mishaps only ever slow a row, so the scatter is this many times wider on that side.
+const SLOW_SIDE: f64 = 1.5;
+
 /// A Student's t distribution, by its degrees of freedom. Its tails let outliers go.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Student(f64);
 
-pub(super) const ROWS: Student = Student(4.0);
+const ROWS: Student = Student(4.0);
 pub(super) const SITES: Student = Student(3.0);
+pub(super) const NEARLY_NORMAL: Student = Student(30.0);
 
 impl Student {
     /// The negative log-density at `score` scale units from the centre, less that at the centre.
@@ -31,10 +35,24 @@ impl Student {
 #[derive(Debug, Clone)]
 pub(super) struct Evidence<'a> {
     pub task: &'a Task,
-    /// Each with its scatter.
-    rows: Vec<(Bytes, Time, f64)>,
+    rows: Vec<Observation>,
     /// What each row counts for, since the errors of one run move together.
     pub weight: f64,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Observation {
+    size: Bytes,
+    time: Time,
+    scatter: f64,
+}
+
+impl Observation {
+    /// The miss of ln(time) in units of its scale, and that scale.
+    fn score(&self, fitted: Time) -> (f64, f64) {
+        let scale = self.scatter * if self.time > fitted { SLOW_SIDE } else { 1.0 };
+        ((self.time / fitted).ln() / scale, scale)
+    }
 }
 
 /// The Gauss-Newton system for the parameters on their free scale.
@@ -58,12 +76,18 @@ impl Equations {
 }
 
 impl<'a> Evidence<'a> {
-    /// The sweep counts for no more than `worth` independent rows.
+    /// The sweep counts for no more than `worth` independent rows. The formulas have no cliffs, so
+    /// those are left to the residuals.
     pub(super) fn new(sweep: &'a Sweep, worth: f64) -> Self {
         let crosses_network = sweep.task.job.crosses_network();
-        let spaced = sweep.rows.iter().step_by(sweep.rows.len().div_ceil(MOST_ROWS));
+        let smooth = sweep.rows.iter().filter(|row| !sweep.cliffs.contains(&row.0));
+        let observe = |&(size, time): &(Bytes, Time)| Observation {
+            size,
+            time,
+            scatter: scatter(crosses_network, size),
+        };
         let rows: Vec<_> =
-            spaced.map(|&(size, time)| (size, time, scatter(crosses_network, size))).collect();
+            smooth.step_by(sweep.rows.len().div_ceil(MOST_ROWS)).map(observe).collect();
         Self { task: &sweep.task, weight: (worth / rows.len() as f64).min(1.0), rows }
     }
 
@@ -73,29 +97,21 @@ impl<'a> Evidence<'a> {
 
     pub(super) fn loss(&self, values: &Values) -> f64 {
         let curve = self.task.curve(values);
-        let loss = |&(size, time, scatter): &(Bytes, Time, f64)| {
-            ROWS.loss((time / curve.time(size)).ln() / scatter)
-        };
-        self.weight * self.rows.iter().map(loss).sum::<f64>()
+        let losses = self.rows.iter().map(|row| ROWS.loss(row.score(curve.time(row.size)).0));
+        self.weight * losses.sum::<f64>()
     }
 
     pub(super) fn add_to(&self, equations: &mut Equations, values: &Values) {
         let curve = self.task.curve(values);
         let slopes = self.task.slopes(values, &curve);
         let mut used = Vec::with_capacity(COUNT);
-        for &(size, time, scatter) in &self.rows {
-            let fitted = curve.time(size);
-            let score = (time / fitted).ln() / scatter;
+        for observation in &self.rows {
+            let fitted = curve.time(observation.size);
+            let (score, scale) = observation.score(fitted);
             let weight = self.weight * ROWS.weight(score);
+            let scaled = slopes.at(observation.size, fitted).into_iter().map(|it| it / scale);
             used.clear();
-            used.extend(
-                slopes
-                    .at(size, fitted)
-                    .map(|it| it / scatter)
-                    .into_iter()
-                    .enumerate()
-                    .filter(|it| it.1 != 0.0),
-            );
+            used.extend(scaled.enumerate().filter(|it| it.1 != 0.0));
             for &(column, slope) in &used {
                 equations.descent[column] += weight * score * slope;
                 for &(row, other) in &used {

@@ -5,10 +5,12 @@ use crate::calibrate::Warning;
 use crate::model::nccl::Trace;
 use crate::units::significant;
 use crate::validate::Bands;
-use crate::{Model, Result};
+use crate::{Model, Result, Time};
 
 /// A miss of the formulas alone, as an RMSPE, above which they describe little.
 const POOR_FORMULAS_PERCENT: f64 = 35.0;
+/// Rows this many times quicker than a healthy cluster's interval suggest other hardware.
+const FAR_BELOW: f64 = 1.15;
 
 /// Compares each band of each sweep with a healthy cluster, and reports those outside its interval.
 pub(super) fn against_healthy(sweeps: &[Sweep], healthy: &Model) -> Result<Vec<Warning>> {
@@ -19,7 +21,7 @@ pub(super) fn against_healthy(sweeps: &[Sweep], healthy: &Model) -> Result<Vec<W
         let (mut slower, mut faster) = (Vec::new(), Vec::new());
         for band in Bands::default().iter() {
             let mut rows: Vec<_> = sweep.rows.iter().filter(|row| band.contains(row.0)).collect();
-            let ratio = |row: &(_, crate::Time)| row.1 / predictor.time(row.0);
+            let ratio = |row: &(_, Time)| row.1 / predictor.time(row.0);
             rows.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
             let Some(&&middle) = rows.get(rows.len() / 2) else { continue };
             match predictor.interval(middle.0) {
@@ -42,9 +44,6 @@ pub(super) fn against_healthy(sweeps: &[Sweep], healthy: &Model) -> Result<Vec<W
     }
     Ok(warnings)
 }
-
-/// Rows this many times quicker than a healthy cluster's interval suggest other hardware.
-const FAR_BELOW: f64 = 1.15;
 
 /// The error of the formulas before the residuals are added back, which is what other shapes get.
 pub(super) fn formulas_alone(traces: &[Trace]) -> (String, Option<Warning>) {

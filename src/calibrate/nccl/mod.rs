@@ -8,17 +8,17 @@ mod sweep;
 
 use std::sync::Arc;
 
-pub(crate) use pooled::{DefaultsFit, fit_defaults, is_fitted};
+pub(crate) use pooled::{fit_defaults, is_fitted};
 use site::Site;
 use sweep::{Sweep, sweeps};
 
-use super::choice::split_assignment;
 use super::fitter::{Estimate, Fit, Fitter, Standing};
 use super::values::Values as Stored;
 use super::warning::{End, Warning};
 use crate::measure::Measurement;
 use crate::model::Scope;
-use crate::model::nccl::{Calibrated, Defaults, Parameter, Parameters, Trace, Values, doublings};
+use crate::model::nccl::{Calibrated, Defaults, Parameter, Parameters, Trace, Values, Vector};
+use crate::text::split_assignment;
 use crate::{Error, Forced, Model, Result};
 
 /// The rows inform a parameter when they leave less than this share of its deviation.
@@ -111,22 +111,15 @@ fn parse_range(text: &str) -> Result<(Parameter, (f64, f64))> {
 fn traces(sweeps: &[Sweep], values: &Values) -> Vec<Trace> {
     let trace = |sweep: &Sweep| {
         let curve = sweep.task.curve(values);
-        Trace {
-            footprint: sweep.footprint(),
-            job: sweep.task.job.clone(),
-            residuals: sweep
-                .rows
-                .iter()
-                .map(|&(size, time)| (doublings(size), (time / curve.time(size)).ln()))
-                .collect(),
-            cliffs: sweep.cliffs.clone(),
-        }
+        let residuals =
+            sweep.rows.iter().map(|&(size, time)| (size, (time / curve.time(size)).ln()));
+        Trace::new(sweep.footprint(), sweep.task.job.clone(), residuals, sweep.cliffs.clone())
     };
     sweeps.iter().map(trace).collect()
 }
 
 /// The parameters that a row depends on or a range bounds, and those that ended on a bound.
-fn estimates(site: &Site, free: &crate::model::nccl::Vector) -> (Vec<Estimate>, Vec<Warning>) {
+fn estimates(site: &Site, free: &Vector) -> (Vec<Estimate>, Vec<Warning>) {
     let (covariance, is_used) = site.doubt(&Values::at(free));
     let (mut estimates, mut warnings) = (Vec::new(), Vec::new());
     for parameter in Parameter::ALL {

@@ -3,13 +3,13 @@
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::evidence::{Equations, Evidence, SITES, backtrack};
+use super::evidence::{Equations, Evidence, NEARLY_NORMAL, SITES, Student, backtrack};
 use super::sweep::Sweep;
 use crate::model::nccl::Parameter::{self, *};
-use crate::model::nccl::{COUNT, Defaults, Values, Vector};
+use crate::model::nccl::{COUNT, Defaults, Hardware, Values, Vector};
 
-/// A user's cluster may be sick, so it is let go this many times further than a healthy one lies.
-const FREEDOM: f64 = 2.0;
+const MAIN_FREEDOM: f64 = 2.0;
+const OTHER_FREEDOM: f64 = 1.5;
 /// The independent rows that a sweep counts for in the fit, and in the parameters' uncertainty.
 const ROWS_IN_FIT: f64 = 30.0;
 const ROWS_IN_DOUBT: f64 = 4.0;
@@ -38,7 +38,7 @@ impl<'a> Site<'a> {
         let jobs = || sweeps.iter().map(|sweep| &sweep.task.job);
         let widest =
             jobs().max_by_key(|job| job.layout.gpus_per_domain).expect("there is always a run");
-        let hardware = crate::model::nccl::Hardware {
+        let hardware = Hardware {
             transport: jobs().find_map(|job| job.hardware.transport),
             ..widest.hardware
         };
@@ -97,12 +97,12 @@ impl<'a> Site<'a> {
     }
 
     fn score(&self, free: &Vector, at: usize) -> f64 {
-        (free[at] - self.prior[at]) / (self.deviations[at] * FREEDOM)
+        (free[at] - self.prior[at]) / (self.deviations[at] * belief(at).1)
     }
 
     fn loss(&self, free: &Vector) -> f64 {
         let values = Values::at(free);
-        let prior: f64 = (0..COUNT).map(|at| SITES.loss(self.score(free, at))).sum();
+        let prior: f64 = (0..COUNT).map(|at| belief(at).0.loss(self.score(free, at))).sum();
         prior + self.evidence.iter().map(|it| it.loss(&values)).sum::<f64>()
     }
 
@@ -129,8 +129,8 @@ impl<'a> Site<'a> {
         let (mut equations, values) = (Equations::zero(COUNT), Values::at(free));
         self.evidence.iter().for_each(|it| it.add_to(&mut equations, &values));
         for at in 0..COUNT {
-            let precision =
-                SITES.weight(self.score(free, at)) / (self.deviations[at] * FREEDOM).powi(2);
+            let precision = belief(at).0.weight(self.score(free, at))
+                / (self.deviations[at] * belief(at).1).powi(2);
             equations.add_prior(at, free[at] - self.prior[at], precision);
             let (low, high) = self.bounds[at];
             let bound = if equations.descent[at] < 0.0 { low } else { high };
@@ -139,6 +139,18 @@ impl<'a> Site<'a> {
             }
         }
         Some(equations.curvature.cholesky()?.solve(&equations.descent))
+    }
+}
+
+/// The prior's shape, and its width over a healthy site's. A sick cluster shows in the main
+/// latencies and rates, so only those may go far. The rest would bend to fit one bump, and then
+/// mislead at other shapes.
+fn belief(at: usize) -> (Student, f64) {
+    let mut main = LATENCIES.iter().chain(&DOMAIN_RATES).chain(&NETWORK_RATES).chain(&[Launch]);
+    if main.any(|&it| it as usize == at) {
+        (SITES, MAIN_FREEDOM)
+    } else {
+        (NEARLY_NORMAL, OTHER_FREEDOM)
     }
 }
 

@@ -22,6 +22,9 @@ pub(super) struct Sweep<'a> {
     pub cliffs: Vec<Bytes>,
 }
 
+/// A shape's first run, the times of all its runs by size, and its cliffs.
+type Merged<'a> = (&'a Measurement, BTreeMap<Bytes, Vec<Time>>, Vec<Bytes>);
+
 /// One time for each size of one run, and by how much each is slow.
 struct Reduced {
     rows: Vec<(Bytes, Time)>,
@@ -31,7 +34,7 @@ struct Reduced {
 pub(super) fn sweeps(runs: &[Measurement]) -> Result<(Vec<Sweep<'_>>, Vec<Discounted>)> {
     let mut discounted = Vec::new();
     let reduced: Vec<Reduced> = runs.iter().map(|run| Reduced::new(run, &mut discounted)).collect();
-    let mut shapes: Vec<(&Measurement, BTreeMap<Bytes, Vec<Time>>, Vec<Bytes>)> = Vec::new();
+    let mut shapes: Vec<Merged> = Vec::new();
     for (place, (run, own)) in runs.iter().zip(&reduced).enumerate() {
         let shape = |run: &'_ Measurement| (run.cluster.clone(), run.collective, run.forced);
         let known = shapes.iter().position(|it| shape(it.0) == shape(run));

@@ -7,7 +7,7 @@ use super::job::Job;
 use super::links::Setting;
 use super::parameter::Parameter::{self, *};
 use super::parameter::{COUNT, Values, Vector};
-use super::pipeline::{Pipeline, later};
+use super::pipeline::{Pipeline, overlapped};
 use crate::{Algorithm, Bytes, Protocol, Result, Time};
 
 /// How far NCCL's estimates may lie from ours of them: as a share of the latency, and of the
@@ -32,8 +32,9 @@ pub(crate) struct Task {
 pub(crate) struct Curve {
     /// One for each of the task's offers.
     pub(super) candidates: ArrayVec<Candidate, MOST_OFFERS>,
-    /// The host cannot launch faster than this.
+    /// What the host needs to launch on all its GPUs, and the part that overlap leaves exposed.
     pub(super) launch: Time,
+    launch_exposed: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -71,6 +72,7 @@ impl Task {
         Curve {
             candidates: self.offers.iter().map(candidate).collect(),
             launch: values.time(Launch) * self.job.launches,
+            launch_exposed: values[LaunchExposed],
         }
     }
 
@@ -147,7 +149,7 @@ impl Curve {
     }
 
     pub(super) fn time_of(&self, candidate: &Candidate, size: Bytes) -> Time {
-        later(candidate.pipeline.parts(size).total, self.launch)
+        overlapped(candidate.pipeline.parts(size).total, self.launch, self.launch_exposed)
     }
 }
 

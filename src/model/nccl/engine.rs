@@ -1,5 +1,6 @@
 //! The default model on one job.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::curve::Curve;
@@ -9,7 +10,7 @@ use super::trace::Nearby;
 use super::{Calibrated, Group, Job, Parameters, Task, Values};
 use crate::model::{Choice, Side, Support, Warning};
 use crate::topology::{Cluster, Gpu, Layout};
-use crate::{Bytes, Collective, Forced, Result, Time};
+use crate::{Algorithm, Bytes, Collective, Forced, Protocol, Result, Time};
 
 /// A size this many times above or below a cliff is near it.
 const NEAR_A_CLIFF: f64 = 2.0;
@@ -25,7 +26,7 @@ pub(in crate::model) struct Engine<'a> {
     /// Whether it measured every side that the job uses.
     is_covered: bool,
     pub(super) nearby: Nearby<'a>,
-    gpu: std::borrow::Cow<'static, Gpu>,
+    gpu: Cow<'static, Gpu>,
     /// Worked out when first asked for, since a sweep seldom needs them.
     pub(super) sensitivity: OnceLock<Sensitivity>,
     nearest: OnceLock<Nearest<'a>>,
@@ -106,16 +107,13 @@ impl<'a> Engine<'a> {
         choices.collect()
     }
 
-    pub(in crate::model) fn method(
-        &self,
-        size: Bytes,
-    ) -> (crate::Algorithm, Option<crate::Protocol>) {
+    pub(in crate::model) fn method(&self, size: Bytes) -> (Algorithm, Option<Protocol>) {
         let offer = &self.task.offers[self.expected(size)];
         (offer.method.algorithm, self.shown(offer.protocol))
     }
 
     /// Plain sends choose their protocol by each peer's bytes, so none is named for them.
-    fn shown(&self, protocol: crate::Protocol) -> Option<crate::Protocol> {
+    fn shown(&self, protocol: Protocol) -> Option<Protocol> {
         (!self.task.job.collective.is_point_to_point()).then_some(protocol)
     }
 

@@ -5,7 +5,7 @@ use super::pipeline::{Lane, Pipeline};
 use crate::model::traffic::Traffic;
 use crate::model::{Bottleneck, Explanation, Load, Term};
 use crate::units::significant;
-use crate::{Algorithm, Bytes, Time};
+use crate::{Algorithm, Bytes, Collective, Time};
 
 /// A term smaller than this share of the time is left out.
 const NEGLIGIBLE: f64 = 1e-9;
@@ -83,11 +83,8 @@ impl Engine<'_> {
     /// The uplinks are given the NICs' usable share, which is what the formulas do.
     fn levels(&self, traffic: Traffic, pipeline: &Pipeline, size: Bytes) -> Vec<Load> {
         let (job, layout) = (&self.task.job, &self.task.job.layout);
-        let nics = if job.collective == crate::Collective::SendRecv {
-            layout.gpu_exit()
-        } else {
-            layout.exit
-        };
+        let nics =
+            if job.collective == Collective::SendRecv { layout.gpu_exit() } else { layout.exit };
         let wire = job.uplinks(traffic.pattern).map_or(nics, |uplinks| uplinks.exit.min(nics));
         let usable = if job.crosses_network() { pipeline.network.rate / wire } else { 1.0 };
         let cuts = traffic.cuts(layout, pipeline.domain.rate, nics * usable, usable);

@@ -74,8 +74,11 @@ impl Hardware {
             + self.family as usize
     }
 
+    pub(super) fn is_amd(self) -> bool {
+        self.family >= Family::Cdna2
+    }
+
     pub(crate) fn groups(self) -> impl Iterator<Item = Group> {
-        let is_amd = self.family >= Family::Cdna2;
         // NVSwitch is the common case, and xGMI says no more than the family does.
         let has_own_wiring = !matches!(self.wiring, Wiring::Switched | Wiring::Xgmi);
         let stack = self.transport.and_then(|transport| match transport {
@@ -85,7 +88,7 @@ impl Hardware {
         });
         [
             Some(Group::Family(self.family)),
-            is_amd.then_some(Group::Amd),
+            self.is_amd().then_some(Group::Amd),
             has_own_wiring.then_some(Group::Wiring(self.wiring)),
             self.transport.map(Group::Transport),
             stack,

@@ -2,7 +2,7 @@
 
 use super::curve::{Curve, Slopes};
 use super::trace::doublings;
-use super::{Engine, Parameter, Task, Vector};
+use super::{Engine, Parameter, Reaches, Task, Vector};
 use crate::{Bytes, Time};
 
 /// The scatter of ln(time) about a site's own best curve: inside a domain, and across the network.
@@ -12,8 +12,13 @@ const LARGE_SCATTER_SHARE: f64 = 0.3;
 const SETTLING: [f64; 2] = [25.0, 29.0];
 /// The share of that scatter that a mere repeat of the run shows.
 const REPEAT_SHARE: f64 = 0.3;
-/// Standard deviations below and above a calibrated time. Surprises are mostly slow ones.
-const CALIBRATED_REACH: [f64; 2] = [1.7, 2.0];
+/// The reach on a calibration's own shapes. Surprises are mostly slow ones.
+const CALIBRATED: Reaches = Reaches { below: [1.7, 0.0], above: [2.0, 0.0] };
+/// Far from them. A calibration may have measured a bad day, so the low end reaches further than it
+/// does for a healthy cluster.
+const EXTRAPOLATED_BELOW: [f64; 2] = [1.6, 0.1];
+/// The share of what a calibration learnt of the parameters that no longer holds that far away.
+const FORGOTTEN: f64 = 0.5;
 /// Doublings of shape, size or time over which two predictions' errors come apart.
 const SHARED_REACH: f64 = 3.0;
 
@@ -42,9 +47,9 @@ struct Doubt {
 impl Engine<'_> {
     pub(in crate::model) fn interval(&self, size: Bytes) -> (Time, Time) {
         let (time, deviation) = (self.time(size), self.deviation(size));
-        let [below, above] = self.reach();
+        let [below, above] = self.reach(deviation);
         let quickest = self.quickest(size).min(time);
-        ((time / (below * deviation).exp()).max(quickest), time * (above * deviation).exp())
+        ((time / below.exp()).max(quickest), time * above.exp())
     }
 
     /// The standard deviation of ln(time).
@@ -82,17 +87,19 @@ impl Engine<'_> {
             + other.variance(&theirs.slopes)
             + unshared(own.scatter, theirs.scatter)
             + unshared(own.hashing, theirs.hashing);
-        let [below, above] = self.reach();
-        let factor = (below.midpoint(above) * variance.sqrt()).exp();
+        let factor = (Reaches::NORMAL.above[0] * variance.sqrt()).exp();
         (ratio / factor, ratio * factor)
     }
 
-    fn reach(&self) -> [f64; 2] {
-        if self.nearby.is_empty() {
-            self.parameters.defaults.spread.of(self.task.job.crosses_network())
-        } else {
-            CALIBRATED_REACH
-        }
+    /// How far below and above ln(time) the interval reaches. Further from a calibration's shapes,
+    /// it comes ever closer to that of a cluster that was never measured.
+    fn reach(&self, deviation: f64) -> [f64; 2] {
+        let (unseen, remoteness) =
+            (self.parameters.defaults.spread.of(self.task.job.class()), self.nearby.remoteness());
+        let at = |[deviations, more]: [f64; 2]| deviations * deviation + more;
+        let far_below = if self.nearby.is_empty() { unseen.below } else { EXTRAPOLATED_BELOW };
+        [(CALIBRATED.below, far_below), (CALIBRATED.above, unseen.above)]
+            .map(|(near, far)| at(near) * (1.0 - remoteness) + at(far) * remoteness)
     }
 
     /// No measurement beats the bytes of the leanest algorithm over the datasheet's rates.
@@ -143,15 +150,17 @@ impl Engine<'_> {
     fn variance(&self, slopes: &Vector) -> f64 {
         let deviations = &self.sensitivity().deviations;
         let used = || Parameter::ALL.into_iter().filter(|&it| slopes[it as usize] != 0.0);
+        let remoteness = self.nearby.remoteness();
         let of = |parameter: Parameter| {
             let (row, slope) = (parameter as usize, slopes[parameter as usize]);
-            let Some(calibrated) = self.calibration(parameter.side()) else {
-                return (slope * deviations[row]).powi(2);
-            };
+            let unseen = (slope * deviations[row]).powi(2);
+            let Some(calibrated) = self.calibration(parameter.side()) else { return unseen };
             let together = used().filter(|it| self.calibration(it.side()).is_some());
-            together
+            let seen: f64 = together
                 .map(|it| slope * calibrated.covariance[(it as usize, row)] * slopes[it as usize])
-                .sum()
+                .sum();
+            let forgotten = remoteness * FORGOTTEN;
+            seen * (1.0 - forgotten) + unseen * forgotten
         };
         used().map(of).sum::<f64>().max(0.0)
     }

@@ -5,8 +5,8 @@ use super::tuner::Plan;
 use crate::topology::{Cluster, Launch, Layout, Level, Pattern, Wiring};
 use crate::{Bandwidth, Collective, Forced};
 
-/// One domain's GPUs that the rates in NVIDIA's and AMD's nodes are measured on.
-const USUAL_DOMAIN: f64 = 8.0;
+/// The GPUs in most nodes, and so in most measurements.
+pub(super) const USUAL_DOMAIN: f64 = 8.0;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Job {
@@ -90,6 +90,11 @@ impl Job {
 
     pub(crate) fn crosses_network(&self) -> bool {
         self.layout.domains > 1
+    }
+
+    /// Whether it is an AllReduce, and whether it crosses the network: intervals differ by these.
+    pub(crate) fn class(&self) -> (bool, bool) {
+        (self.collective == Collective::AllReduce, self.crosses_network())
     }
 
     pub(super) fn uplinks(&self, pattern: Pattern) -> Option<Uplinks> {

@@ -8,7 +8,7 @@ use super::tuner::MOST_PLANNED;
 use crate::model::Bottleneck;
 use crate::model::traffic::Stage;
 use crate::topology::{Pattern, Transport};
-use crate::{Bandwidth, Protocol, Time};
+use crate::{Bandwidth, Bytes, Protocol, Time};
 
 /// The bytes for which NCCL adds a channel: its threads, times the bytes it wants for each.
 const BYTES_PER_CHANNEL: [f64; 3] = [512.0 * 8.0, 640.0 * 8.0, 512.0 * 64.0];
@@ -91,6 +91,7 @@ impl Links<'_> {
             least: self.protocol.pick(BYTES_PER_CHANNEL),
             channels: self.job.plan.running_channels(),
             pieces: 1.0,
+            most: f64::INFINITY,
             chunk: self.values[self.protocol.pick([ChunkLl, Chunk, Chunk])],
         }
     }
@@ -183,7 +184,7 @@ impl Links<'_> {
         Lane {
             steps: stage.steps,
             latency: hop * stage.steps,
-            fill: crate::Bytes::new(1) / channel_rate * (fill * stage.steps),
+            fill: Bytes::new(1) / channel_rate * (fill * stage.steps),
             share: stage.share,
             rate,
             limit,

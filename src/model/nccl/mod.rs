@@ -20,14 +20,14 @@ use std::sync::Arc;
 
 pub(crate) use calibrated::Calibrated;
 pub(crate) use curve::Task;
-pub(crate) use defaults::{Defaults, Offsets, Spread};
+pub(crate) use defaults::{Defaults, Offsets, Reaches, Spread};
 pub(super) use engine::Engine;
 pub(crate) use hardware::{Group, Hardware};
 pub(crate) use interval::scatter;
 pub(crate) use job::Job;
 pub(crate) use parameter::{COUNT, Parameter, Values, Vector};
 pub(crate) use support::Footprint;
-pub(crate) use trace::{Trace, doublings};
+pub(crate) use trace::Trace;
 
 use crate::Result;
 

@@ -60,13 +60,15 @@ macro_rules! parameters {
 parameters! {
     /// The host's time to launch on one GPU. A process pays it for each GPU that it drives.
     Launch "host.launch" Micros 4.6, [0.3, 0.0, 0.25], [];
+    /// The part of the shorter of launching and running that the longer does not hide.
+    LaunchExposed "host.exposed" Share 0.1, [1.0, 0.0, 0.6], [];
     /// Starting and ending a kernel, under LL.
     Kernel "kernel.start" Micros 5.0, [0.4, 0.25, 0.2], [Family];
     KernelLl128 "kernel.ll128_factor" Factor 1.8, [0.4, 0.15, 0.15], [Family];
     KernelSimple "kernel.simple_factor" Factor 2.0, [0.5, 0.2, 0.15], [Family];
     KernelDirect "kernel.direct_factor" Factor 1.3, [0.5, 0.2, 0.15], [Family];
-    /// What one channel moves. It binds only when the channels are limited by hand.
-    ChannelRate "kernel.channel_rate" Rate 22.0, [0.3, 0.2, 0.2], [Family];
+    /// What one channel moves.
+    ChannelRate "kernel.channel_rate" Rate 25.0, [0.3, 0.25, 0.15], [Family];
 
     /// α of one ring step inside a domain, under LL.
     Hop "domain.alpha" Micros 0.9, [0.4, 0.25, 0.1], [Family, Wiring];
@@ -117,17 +119,20 @@ parameters! {
     DirectGrowth "direct.latency_growth" Micros 3.0, [0.8, 0.3, 0.2], [Family];
     AllToAllShare "direct.alltoall_share" Share 0.92, [0.8, 0.5, 0.3], [Family, Wiring];
     SendRecvShare "direct.sendrecv_share" Share 0.9, [0.8, 0.0, 0.6], [];
+    /// A send among eight GPUs gets only a few channels, with this rate, until it is this large.
+    SendRecvRate "direct.sendrecv_start_rate" Rate 80.0, [0.5, 0.3, 0.3], [Family];
+    SendRecvSplit "direct.sendrecv_start_size" Size 67e6, [0.4, 0.0, 0.3], [];
     DirectRamp "direct.ramp" Micros 6.0, [1.0, 0.5, 0.3], [Family];
     CopyDirect "direct.copy" Factor 0.3, [1.0, 0.4, 0.2], [Family];
     WideDirect "direct.wide_share" Share 0.95, [0.8, 0.0, 0.4], [];
 
     /// NCCL's own estimates over ours of them, which differ by version and by what it detects.
-    TunerLatencyLl "tuner.ll_latency" Factor 1.0, [0.1, 0.06, 0.05], [Family];
-    TunerLatencyLl128 "tuner.ll128_latency" Factor 1.0, [0.1, 0.06, 0.05], [Family];
-    TunerLatencyTree "tuner.tree_latency" Factor 1.0, [0.1, 0.06, 0.05], [Family];
-    TunerLatencyNvls "tuner.nvls_latency" Factor 1.0, [0.2, 0.1, 0.05], [Family];
-    TunerTransferLl "tuner.ll_transfer" Factor 1.0, [0.15, 0.1, 0.08], [Family];
-    TunerTransferLl128 "tuner.ll128_transfer" Factor 1.0, [0.05, 0.04, 0.02], [Family];
+    TunerLatencyLl "tuner.ll_latency" Factor 1.0, [0.04, 0.1, 0.05], [Family];
+    TunerLatencyLl128 "tuner.ll128_latency" Factor 1.0, [0.04, 0.1, 0.05], [Family];
+    TunerLatencyTree "tuner.tree_latency" Factor 1.0, [0.04, 0.1, 0.05], [Family];
+    TunerLatencyNvls "tuner.nvls_latency" Factor 1.0, [0.04, 0.1, 0.05], [Family];
+    TunerTransferLl "tuner.ll_transfer" Factor 1.0, [0.06, 0.15, 0.08], [Family];
+    TunerTransferLl128 "tuner.ll128_transfer" Factor 1.0, [0.02, 0.05, 0.02], [Family];
 
     /// Waking the host's proxy thread.
     Proxy "network.start" Micros 2.0, [0.8, 0.5, 0.5], [Transport];
@@ -159,7 +164,7 @@ parameters! {
     TreeChannelRate "network.tree_channel_rate" Rate 12.0, [0.5, 0.3, 0.2], [Family];
     DeepTreeChannel "network.deep_tree_channel_share" Share 0.6, [0.6, 0.3, 0.3], [Family];
     /// The share of their rate that a GPU's links keep while it also feeds a NIC.
-    RingLinkShare "network.ring_link_share" Share 0.9, [0.7, 0.5, 0.5], [Family];
+    RingLinkShare "network.ring_link_share" Share 0.93, [0.6, 0.4, 0.5], [Family];
     NvlsLinkShare "network.nvls_link_share" Share 0.92, [0.8, 0.4, 0.3], [Family];
     SharpLinkShare "network.sharp_link_share" Share 0.7, [0.6, 0.3, 0.1], [Family];
     NvlsTreePerGpu "network.nvls_latency_per_gpu" Micros 2.0, [1.0, 0.0, 0.4], [];

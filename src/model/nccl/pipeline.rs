@@ -25,6 +25,8 @@ pub(super) struct Payload {
     pub channels: f64,
     /// The pieces into which a channel's bytes are cut, one for each step.
     pub pieces: f64,
+    /// The most that one step carries, however large the size.
+    pub most: f64,
     /// Past this a step is pipelined, so the path stops growing.
     pub chunk: f64,
 }
@@ -84,7 +86,7 @@ impl Pipeline {
 impl Payload {
     fn at(&self, size: Bytes) -> f64 {
         let size = size.as_f64();
-        (size / self.channels).max(self.least).min(size) / self.pieces
+        (size / self.channels).max(self.least).min(size).min(self.most) / self.pieces
     }
 }
 
@@ -134,7 +136,7 @@ fn soft_min(a: f64, b: f64) -> f64 {
     a.min(b) / near_tie(a, b)
 }
 
-pub(super) fn later(a: Time, b: Time) -> Time {
+fn later(a: Time, b: Time) -> Time {
     a.max(b) * near_tie(a.as_micros(), b.as_micros())
 }
 
@@ -143,7 +145,7 @@ pub(super) fn slower(a: Bandwidth, b: Bandwidth) -> Bandwidth {
 }
 
 /// Between (a⁴ + b⁴)^¼ when nothing is exposed, and a + b when all is.
-fn overlapped(a: Time, b: Time, exposed: f64) -> Time {
+pub(super) fn overlapped(a: Time, b: Time, exposed: f64) -> Time {
     let hidden = Time::from_micros((a.as_micros().powi(4) + b.as_micros().powi(4)).sqrt().sqrt());
     hidden + (a + b - hidden) * exposed
 }

@@ -40,11 +40,22 @@ pub(super) struct Correction {
     pub unexplained: f64,
 }
 
-pub(crate) fn doublings(size: Bytes) -> f64 {
+pub(super) fn doublings(size: Bytes) -> f64 {
     size.as_f64().max(1.0).log2()
 }
 
 impl Trace {
+    /// From ln(measured / fitted) by rising size.
+    pub(crate) fn new(
+        footprint: Footprint,
+        job: Job,
+        rows: impl Iterator<Item = (Bytes, f64)>,
+        cliffs: Vec<Bytes>,
+    ) -> Self {
+        let residuals = rows.map(|(size, residual)| (doublings(size), residual)).collect();
+        Self { footprint, job, residuals, cliffs }
+    }
+
     fn correlation(&self, job: &Job) -> f64 {
         let own = &self.job;
         let is_alike = (own.collective, own.forced, own.hardware)
@@ -88,6 +99,11 @@ impl<'a> Nearby<'a> {
 
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// From 0 on a measured shape to 1 far from all of them.
+    pub(super) fn remoteness(&self) -> f64 {
+        self.0.first().map_or(1.0, |(_, correlation)| 1.0 - correlation * correlation)
     }
 
     /// The traces' answers, each weighted by its precision.

@@ -4,6 +4,7 @@
 //! The figures are those of NCCL 2.30's tuner. Triples are for LL, LL128 and Simple.
 
 use super::hardware::{Family, Hardware};
+use crate::model::traffic::others;
 use crate::topology::{Cluster, Layout, Transport, Wiring};
 use crate::{Bandwidth, Protocol};
 
@@ -29,6 +30,7 @@ pub(super) struct Generation {
     pub tree_ll128: [f64; 3],
     pub tree: [f64; 3],
     pub nvls_tree: [f64; 3],
+    pub nvls_channel: f64,
     pub nvls_efficiency: f64,
     /// What the latency of a Simple AllReduce ring across nodes is multiplied by.
     pub plateau: f64,
@@ -51,6 +53,7 @@ const HOPPER: Generation = Generation {
     tree_ll128: [36.7, 36.7, 29.0],
     tree: [38.7, 41.4, 36.0],
     nvls_tree: [0.0, 57.7, 45.5],
+    nvls_channel: 60.0,
     nvls_efficiency: 0.85,
     plateau: 1.4,
 };
@@ -61,6 +64,7 @@ const BLACKWELL: Generation = Generation {
     tree_ll128: [55.6, 31.67, 20.0],
     tree: [70.0, 42.8, 24.0],
     nvls_tree: [0.0, 96.0, 80.0],
+    nvls_channel: 90.0,
     nvls_efficiency: 0.74,
     plateau: 1.4,
 };
@@ -112,7 +116,10 @@ impl Plan {
         if let Some(network) = cluster.network.as_ref().filter(|_| reach > 0) {
             let rails = (layout.wired_exit / network.nic_rate).min(layout.gpus_per_domain.into());
             channels = channels.min(rails.max(rate(layout.wired_exit) / generation.channel[1]));
-            ring = link.min(exit).min(MOST_PLANNED * NIC_SHARE * generation.channel[1]);
+            // A ring leaves by each GPU in turn, which spares that GPU's links.
+            ring = (link / others(layout.gpus_per_domain.max(2).into()))
+                .min(exit)
+                .min(MOST_PLANNED * NIC_SHARE * generation.channel[1]);
         }
         let planned = channels.clamp(1.0, MOST_PLANNED);
         let channels =

@@ -1,13 +1,10 @@
 //! A workload placed on a cluster, with each of its collectives priced by a model.
 
-use std::sync::LazyLock;
-
 use super::job::Job;
 use super::schedule::{Flow, Schedule};
 use super::simulate::{Cost, Played, Usage, play};
 use super::workload::Workload;
 use super::{Warning, derive};
-use crate::model::Formulas;
 use crate::topology::{Cluster, Layout};
 use crate::{Collective, Forced, Model, Predictor, Result, Time};
 
@@ -117,19 +114,10 @@ impl<'a> Route<'a> {
             Ok(predictor) => (predictor, false),
             Err(_) => {
                 model.predictor(whole, Collective::AllReduce, Forced::default())?;
-                (with(built_in(model.formulas()))?, true)
+                (with(model.uncalibrated())?, true)
             }
         };
         Ok(Self { seen, predictor, is_uncalibrated })
-    }
-}
-
-fn built_in(formulas: Formulas) -> &'static Model {
-    static NCCL: LazyLock<Model> = LazyLock::new(Model::default);
-    static CLASSIC: LazyLock<Model> = LazyLock::new(Model::classic);
-    match formulas {
-        Formulas::Nccl => &NCCL,
-        Formulas::Classic => &CLASSIC,
     }
 }
 

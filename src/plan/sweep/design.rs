@@ -143,7 +143,7 @@ impl Built<'_> {
                 let time = predictor.time(size);
                 let detail = Detail::Collective {
                     busbw: collective.busbw(self.gpus(), size, time),
-                    algorithm: predictor.ranking(size)[0].algorithm,
+                    algorithm: predictor.method(size).0,
                     bottleneck: predictor.bottleneck(size),
                 };
                 (time, detail)

@@ -55,8 +55,9 @@ impl fmt::Display for Warning {
             Self::OfDesigns { example: None, text } => f.write_str(text),
             Self::Idle { key, sampled } => write!(
                 f,
-                "varying {key} changed no time{}. Another level sets the pace, or the key does \
-                 not apply to these designs; `predict --explain` shows which",
+                "varying {key} changed no time{}, with the job placed as described. Another level \
+                 sets the pace, or the key does not apply to these designs; `predict --explain` \
+                 shows which",
                 if *sampled { " in a sample of the designs" } else { "" }
             ),
             Self::NoReference(count) => write!(

@@ -52,7 +52,10 @@ fn runs(report: &FitReport) -> Section {
 }
 
 fn parameters(report: &FitReport) -> Section {
-    let table = Table::of(&report.parameters)
+    let (vague, told): (Vec<_>, Vec<_>) =
+        report.parameters.iter().partition(|it| it.standing == Standing::NearDefault);
+    let vague = (!vague.is_empty()).then(|| format!("The rows say little of {} more, which stay near their defaults. `--format csv` lists all.", vague.len()));
+    let table = Table::of(told)
         .text("Parameter", |it| &it.name)
         .number("Value", |it| Estimate::text(it.value, it.unit))
         .optional("±", |it| it.uncertainty.map(|uncertainty| significant(uncertainty, 2)))
@@ -61,7 +64,7 @@ fn parameters(report: &FitReport) -> Section {
             Standing::Held => "held: the rows cannot place it",
             standing => standing.name(),
         });
-    Section::new("Parameters").table(table).bullets(&report.notes)
+    Section::new("Parameters").table(table).bullets(vague.iter().chain(&report.notes))
 }
 
 fn errors(report: &FitReport) -> Section {

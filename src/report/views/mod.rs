@@ -1,5 +1,6 @@
 //! One file per command, each turning its result into a document.
 
+pub(crate) mod accuracy;
 pub(crate) mod calibrate;
 pub(crate) mod catalog;
 pub(crate) mod diagnose;

@@ -134,14 +134,6 @@ impl Cluster {
         self.crossed_network().map(|(network, _)| network.fabric.placement)
     }
 
-    /// The same job scattered if it is packed, and packed if it is scattered.
-    pub(crate) fn with_other_placement(&self) -> Option<Self> {
-        self.placed(match self.placement()? {
-            Placement::Packed => Placement::Scattered,
-            Placement::Scattered => Placement::Packed,
-        })
-    }
-
     pub(crate) fn placed(&self, placement: Placement) -> Option<Self> {
         let mut cluster = self.clone();
         cluster.network.as_mut()?.fabric.placement = placement;

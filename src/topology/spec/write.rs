@@ -112,6 +112,7 @@ impl Cluster {
     }
 
     /// The cluster that a table of keys describes.
+    #[cfg(test)]
     pub(crate) fn from_table(table: &Table) -> crate::Result<Self> {
         super::ClusterSpec::from_table(table)?.resolve()
     }

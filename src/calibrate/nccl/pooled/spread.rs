@@ -1,84 +1,88 @@
 //! How far the intervals must reach to hold 90% of the rows of healthy sites that a fit never saw.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Site;
 use super::solver::{Pool, Solution};
-use crate::Model;
 use crate::measure::dataset::{Entry, Health};
-use crate::model::nccl::{Parameters, Spread};
+use crate::model::nccl::{Parameters, Reaches, Spread};
 use crate::validate::without_spikes;
+use crate::{Collective, Model};
 
 const FOLDS: usize = 4;
 const TAIL: f64 = 0.05;
 /// With fewer sites than this a tail cannot be seen, so the normal distribution's is kept.
 const FEWEST_SITES: usize = 5;
+/// The search, in hundredths: at least one standard deviation, so that doubt always widens.
+const DEVIATIONS: std::ops::RangeInclusive<u32> = 100..=400;
+const MORE: std::ops::RangeInclusive<u32> = 0..=80;
 
-/// Errors in standard deviations, each with its weight.
-type Scores = Vec<(f64, f64)>;
+/// ln(measured / predicted) for one row, and the standard deviation that the model gave it.
+#[derive(Debug, Clone, Copy)]
+struct Miss {
+    error: f64,
+    deviation: f64,
+}
+
+/// The misses of each run, by site.
+type Misses<'a> = BTreeMap<&'a str, Vec<Vec<Miss>>>;
 
 pub(super) fn cross_validated(sites: &[Site], whole: &Solution, entries: &[&Entry]) -> Spread {
     let mut names: Vec<&str> = sites.iter().map(|site| site.name).collect();
     names.dedup();
-    if names.len() < FEWEST_SITES {
-        return Spread::NORMAL;
-    }
-    let mut sides: [Vec<Scores>; 2] = Default::default();
-    for fold in 0..FOLDS {
+    let mut classes: BTreeMap<(bool, bool), Misses> = BTreeMap::new();
+    for fold in (0..FOLDS).filter(|_| names.len() >= FEWEST_SITES) {
         let unseen: Vec<&str> = names.iter().copied().skip(fold).step_by(FOLDS).collect();
         let pool = Pool::new(sites.iter().filter(|site| !unseen.contains(&site.name)));
         let defaults = Arc::new(pool.defaults(&pool.solve(whole.clone())));
         let model = Model::from(Parameters::new(defaults, None));
-        for (site, crosses_network) in unseen.iter().flat_map(|site| [(site, false), (site, true)])
-        {
-            let healthy =
-                entries.iter().filter(|it| it.site == *site && it.health == Health::Healthy);
-            let scores = scores(&model, healthy.copied(), crosses_network);
-            sides[usize::from(crosses_network)].extend((!scores.is_empty()).then_some(scores));
+        let is_scored = |entry: &&&Entry| {
+            entry.health == Health::Healthy && unseen.contains(&entry.site.as_str())
+        };
+        for entry in entries.iter().filter(is_scored) {
+            if let Some((class, misses)) = misses(&model, entry) {
+                classes.entry(class).or_default().entry(&entry.site).or_default().push(misses);
+            }
         }
     }
-    let [one_domain, network] = sides.map(reach);
-    Spread { one_domain, network }
+    Spread::new(|class| match classes.get(&class) {
+        Some(sites) if sites.len() >= FEWEST_SITES => {
+            Reaches { below: reach(sites, -1.0), above: reach(sites, 1.0) }
+        }
+        _ => Reaches::NORMAL,
+    })
 }
 
-/// One site's scores, weighted so that its runs count alike and add up to one.
-fn scores<'a>(
-    model: &Model,
-    entries: impl Iterator<Item = &'a Entry>,
-    crosses_network: bool,
-) -> Scores {
-    let of_run = |entry: &Entry| {
-        let run = entry.measurement.as_ref().ok()?;
-        let predictor = model.predictor(&run.cluster, run.collective, run.forced).ok()?;
-        let rows = without_spikes(&run.rows);
-        let scores = rows.iter().map(|row| {
-            Some((row.time / predictor.time(row.size)).ln() / predictor.deviation(row.size)?)
-        });
-        scores
-            .collect::<Option<Vec<f64>>>()
-            .filter(|_| (predictor.layout().domains > 1) == crosses_network)
+fn misses(model: &Model, entry: &Entry) -> Option<((bool, bool), Vec<Miss>)> {
+    let run = entry.measurement.as_ref().ok()?;
+    let predictor = model.predictor(&run.cluster, run.collective, run.forced).ok()?;
+    let miss = |row: &crate::measure::Row| {
+        Some(Miss {
+            error: (row.time / predictor.time(row.size)).ln(),
+            deviation: predictor.deviation(row.size)?,
+        })
     };
-    let runs: Vec<Vec<f64>> = entries.filter_map(of_run).collect();
-    let weighted = |run: &Vec<f64>| {
-        run.iter().map(|&score| (score, 1.0 / (run.len() * runs.len()) as f64)).collect::<Scores>()
-    };
-    runs.iter().flat_map(weighted).collect()
+    let class = (run.collective == Collective::AllReduce, predictor.layout().domains > 1);
+    Some((class, without_spikes(&run.rows).iter().map(miss).collect::<Option<_>>()?))
 }
 
-fn reach(sites: Vec<Scores>) -> [f64; 2] {
-    if sites.len() < FEWEST_SITES {
-        return Spread::NORMAL.network;
-    }
-    let tail = TAIL * sites.len() as f64;
-    let mut scores = sites.concat();
-    scores.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let quantile = |inwards: &mut dyn Iterator<Item = &(f64, f64)>| {
-        let mut passed = 0.0;
-        let mut beyond = inwards.skip_while(|score| {
-            passed += score.1;
-            passed < tail
-        });
-        beyond.next().map_or(0.0, |score| score.0)
+/// Quantile regression on the deviation, by the pinball loss, in which sites count alike.
+fn reach(sites: &Misses, direction: f64) -> [f64; 2] {
+    let loss = |[deviations, more]: [f64; 2]| {
+        let pinball = |miss: &Miss| {
+            let beyond = direction * miss.error - (deviations * miss.deviation + more);
+            beyond * if beyond > 0.0 { 1.0 - TAIL } else { -TAIL }
+        };
+        let of_run = |run: &Vec<Miss>| run.iter().map(pinball).sum::<f64>() / run.len() as f64;
+        sites
+            .values()
+            .map(|runs| runs.iter().map(of_run).sum::<f64>() / runs.len() as f64)
+            .sum::<f64>()
     };
-    [-quantile(&mut scores.iter()), quantile(&mut scores.iter().rev())].map(|reach| reach.max(0.0))
+    let grid = DEVIATIONS
+        .step_by(5)
+        .flat_map(|a| MORE.map(move |b| [a, b].map(|it| f64::from(it) / 100.0)));
+    let losses = grid.map(|reach| (reach, loss(reach)));
+    losses.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(Reaches::NORMAL.above, |best| best.0)
 }

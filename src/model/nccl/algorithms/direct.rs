@@ -2,12 +2,12 @@
 
 use super::{Estimate, Lack, Method, require};
 use crate::model::Bottleneck;
-use crate::model::nccl::job::Job;
+use crate::model::nccl::job::{Job, USUAL_DOMAIN};
 use crate::model::nccl::links::{Limit, Links};
 use crate::model::nccl::parameter::Parameter::*;
 use crate::model::nccl::pipeline::{Lane, Payload, Pipeline};
 use crate::model::traffic::{self, Stage, Traffic};
-use crate::{Algorithm, Collective, Protocol, Time};
+use crate::{Algorithm, Bytes, Collective, Protocol, Time};
 
 pub(super) static DIRECT: Method = Method {
     algorithm: Algorithm::Direct,
@@ -19,6 +19,8 @@ pub(super) static DIRECT: Method = Method {
 
 /// NCCL sends up to this much with LL, and more with Simple.
 const LL_LIMIT: f64 = 16384.0;
+/// A chunk larger than any payload.
+const UNCHUNKED: f64 = 1e18;
 
 /// It has no rival, so any line will do.
 fn estimate(job: &Job, _: Protocol) -> Result<Estimate, Lack> {
@@ -52,7 +54,7 @@ fn pipeline(links: Links, traffic: Traffic) -> Pipeline {
         links.exit_through(Limit(nics, Bottleneck::Nic), traffic.pattern).times(values[NetDirect]);
     let first_hop =
         if job.crosses_network() { links.network_hop() * values[NetHopDirect] } else { Time::ZERO };
-    Pipeline {
+    let sends = Pipeline {
         start: values.time(Kernel) * values[KernelDirect] + links.proxy() + first_hop,
         payload: Payload {
             least: 0.0,
@@ -72,6 +74,20 @@ fn pipeline(links: Links, traffic: Traffic) -> Pipeline {
         },
         messages: Time::ZERO,
         exposed: if job.crosses_network() { values[NetExposedRing] } else { 1.0 },
+    };
+    if is_all_to_all || job.crosses_network() { sends } else { on_few_channels(links, sends) }
+}
+
+/// NCCL shares its channels out among all of a domain's peers, and gives one send more than its
+/// share only when it is very large. Until then the time is that of the few.
+fn on_few_channels(links: Links, send: Pipeline) -> Pipeline {
+    let (values, (_, gpus, _)) = (links.values, links.job.counts());
+    let rate = values.rate(SendRecvRate) * (USUAL_DOMAIN / gpus).max(1.0);
+    Pipeline {
+        payload: Payload { most: values[SendRecvSplit], chunk: UNCHUNKED, ..send.payload },
+        domain: Lane { fill: Bytes::new(1) / rate, ..send.domain },
+        exposed: values[ExposedSimple],
+        ..send
     }
 }
 

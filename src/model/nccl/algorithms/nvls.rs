@@ -35,7 +35,9 @@ fn inside(job: &Job) -> Result<(f64, f64), Lack> {
     require(job.nvls, "`software.nvls`, and two or more GPUs on NVSwitches that reduce")?;
     let (_, gpus, _) = job.counts();
     let heads = if job.crosses_network() { gpus.min(MOST_PLANNED) } else { gpus };
-    Ok((heads, 2.0 * job.plan.generation.nvls_efficiency * traffic::others(heads) * job.plan.link))
+    // The GPU that heads a channel carries it twice.
+    let channel = (job.plan.link / (heads + 1.0)).min(job.plan.generation.nvls_channel);
+    Ok((heads, 2.0 * job.plan.generation.nvls_efficiency * (heads - 1.0) * channel))
 }
 
 fn line(job: &Job, latency: f64, busbw: f64) -> Estimate {

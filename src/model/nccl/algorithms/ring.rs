@@ -2,7 +2,7 @@
 
 use super::{Estimate, Lack, Method, require, tree};
 use crate::model::nccl::job::Job;
-use crate::model::nccl::links::Links;
+use crate::model::nccl::links::{Limit, Links};
 use crate::model::nccl::parameter::Parameter::*;
 use crate::model::nccl::pipeline::{Lane, Payload, Pipeline};
 use crate::model::traffic::{self, Stage, Traffic};
@@ -21,6 +21,8 @@ const HOPS: [[f64; 3]; 2] = [[0.6, 1.9, 3.4], [1.0, 2.5, 5.7]];
 const NETWORK_HOPS: [f64; 3] = [2.7, 4.0, 14.0];
 /// Across nodes every step also costs the host this much.
 const HOST_OVERHEAD: [f64; 3] = [1.0, 1.0, 3.0];
+/// Channels are added until NCCL, and RCCL, can fill the NICs or have this many.
+const FEWEST_CHANNELS: [f64; 2] = [16.0, 32.0];
 const LL128_SHARE: f64 = 0.92;
 
 fn is_chain(collective: Collective) -> bool {
@@ -87,7 +89,7 @@ pub(super) fn pipeline(links: Links, traffic: Traffic) -> Pipeline {
             traffic.network,
             network_hop,
             values[NetFillRing],
-            links.exit(traffic.pattern),
+            exit(links, traffic),
         ),
         messages: match job.crosses_network() {
             true => {
@@ -102,6 +104,14 @@ pub(super) fn pipeline(links: Links, traffic: Traffic) -> Pipeline {
         },
     };
     if is_chain(job.collective) { as_chain(links, ring) } else { ring }
+}
+
+/// Forced channels have capped the rate already. Left alone, NCCL may run too few for fast NICs.
+fn exit(links: Links, traffic: Traffic) -> Limit {
+    let (job, exit) = (links.job, links.exit(traffic.pattern));
+    let fewest = if job.hardware.is_amd() { FEWEST_CHANNELS[1] } else { FEWEST_CHANNELS[0] };
+    let cap = links.values.rate(ChannelRate) * job.plan.running_channels().max(fewest);
+    if job.forced.channels.is_some() { exit } else { exit.capped_by_channels(cap) }
 }
 
 /// nccl-tests queues its operations, so the root starts the next before the last rank has this one.

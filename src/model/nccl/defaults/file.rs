@@ -63,9 +63,14 @@ impl Defaults {
             common[parameter as usize] = parameter.spec().unit.to_free(parameter.parse(text)?);
         }
         let groups = file.hardware.iter().map(|(name, kind)| Ok((group(name)?, kind.offsets()?)));
-        let reaches = file.spread.one_domain.iter().chain(&file.spread.network);
-        if !reaches.into_iter().all(|reach| (0.0..=100.0).contains(reach)) {
-            return Err(Error::new("a spread is out of range", "give numbers from 0 to 100"));
+        let classes = [(true, false), (true, true), (false, false), (false, true)];
+        let reaches = classes.map(|class| file.spread.of(class));
+        if !reaches
+            .iter()
+            .flat_map(|it| it.below.iter().chain(&it.above))
+            .all(|it| (0.0..=10.0).contains(it))
+        {
+            return Err(Error::new("a spread is out of range", "give numbers from 0 to 10"));
         }
         Ok(Self {
             spread: file.spread,
@@ -88,10 +93,7 @@ impl Defaults {
             revision: REVISION,
             sources: self.sources.clone(),
             runs: self.footprints.iter().map(Footprint::to_string).collect(),
-            spread: Spread {
-                one_domain: self.spread.one_domain.map(rounded),
-                network: self.spread.network.map(rounded),
-            },
+            spread: self.spread,
             common: Parameter::ALL.map(value).into(),
             hardware: self
                 .groups

@@ -31,19 +31,46 @@ pub(crate) struct Offsets {
     pub free: Vector,
 }
 
-/// How many standard deviations a 90% interval reaches below and above the expected time.
+/// How far a 90% interval reaches, for each class of job.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Spread {
-    pub one_domain: [f64; 2],
-    pub network: [f64; 2],
+    pub all_reduce_in_a_domain: Reaches,
+    pub all_reduce_across: Reaches,
+    pub other_in_a_domain: Reaches,
+    pub other_across: Reaches,
+}
+
+/// Each end lies `[so many standard deviations, and this much more]` from ln(time).
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Reaches {
+    pub below: [f64; 2],
+    pub above: [f64; 2],
+}
+
+impl Reaches {
+    pub(crate) const NORMAL: Self = Self { below: [1.645, 0.0], above: [1.645, 0.0] };
 }
 
 impl Spread {
-    pub(crate) const NORMAL: Self = Self { one_domain: [1.645; 2], network: [1.645; 2] };
+    /// From the reaches for `(is AllReduce, crosses the network)`.
+    pub(crate) fn new(mut reaches: impl FnMut((bool, bool)) -> Reaches) -> Self {
+        Self {
+            all_reduce_in_a_domain: reaches((true, false)),
+            all_reduce_across: reaches((true, true)),
+            other_in_a_domain: reaches((false, false)),
+            other_across: reaches((false, true)),
+        }
+    }
 
-    pub(super) fn of(self, crosses_network: bool) -> [f64; 2] {
-        if crosses_network { self.network } else { self.one_domain }
+    pub(super) fn of(&self, class: (bool, bool)) -> Reaches {
+        match class {
+            (true, false) => self.all_reduce_in_a_domain,
+            (true, true) => self.all_reduce_across,
+            (false, false) => self.other_in_a_domain,
+            (false, true) => self.other_across,
+        }
     }
 }
 
@@ -52,7 +79,7 @@ impl Defaults {
         Self {
             common,
             groups,
-            spread: Spread::NORMAL,
+            spread: Spread::new(|_| Reaches::NORMAL),
             sources: BTreeSet::new(),
             footprints: Vec::new(),
             cache: vec![OnceLock::new(); Hardware::KINDS],

@@ -14,7 +14,8 @@ pub(super) fn sentences(points: &[Prediction]) -> Vec<String> {
         };
         Some(format!("Support{sizes}: {}", describe(stretch[0].support.as_ref()?)))
     };
-    points.chunk_by(|a, b| a.support == b.support).filter_map(sentence).collect()
+    let told = |point: &Prediction| point.support.as_ref().map(describe);
+    points.chunk_by(|a, b| told(a) == told(b)).filter_map(sentence).collect()
 }
 
 /// Names the respects in which it is furthest from a measurement.

@@ -104,8 +104,8 @@ fn the_other_placement_and_the_break_even_share() {
     assert!(thin.is_oversubscribed() && !cluster("").is_oversubscribed());
     assert_relative_eq!(thin.break_even_share().unwrap(), 1.0 / 3.0);
     assert_eq!(
-        thin.with_other_placement(),
+        thin.placed(Placement::Scattered),
         Some(cluster("oversubscription=3 nodes=4 placement=scattered"))
     );
-    assert_eq!(cluster("nodes=1").with_other_placement(), None);
+    assert_eq!(cluster("nodes=1").placed(Placement::Scattered), None);
 }
