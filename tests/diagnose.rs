@@ -86,7 +86,7 @@ fn what_is_missing_or_unlike_fails() {
         (log("short.log", "all_reduce", 4, &rows[..19]), log("few.log", "all_reduce", 2, &rows));
     let missing =
         |words: String, text| assert_mentions(&expect(&words, &["missing"])["findings"], &[text]);
-    missing(format!("{short} --against {reduce}"), "512 MiB, 1 GiB");
+    missing(format!("{short} --against {reduce}"), "512 MiB and 1 GiB");
     missing(format!("{few} --against {reduce}"), "2 ran, and the reference has 4");
     missing(format!("{reduce} --against {reduce} --against {gather}"), "was not repeated");
     expect(&format!("{gather} --against {reduce}"), &["missing", "missing"]);
@@ -200,4 +200,60 @@ fn nics_are_asked_for_and_the_speed_is_left_unjudged() {
     assert!(run(&format!("diagnose {log} --format junit"), 0).0.contains("<skipped"));
     assert_refused(&format!("diagnose {log} --set node.nics=8"), &["node.nic_rate"]);
     assert_refused(&format!("diagnose {log} --report {log}"), &["run.log"]);
+}
+
+#[test]
+fn runs_that_contradict_each_other_are_named_and_never_pooled() {
+    let scratch = Scratch::new();
+    let (slow, fast) = (scaled(&["a"], 2.2), scaled(&["a"], 1.0));
+    let both = scratch.write("both.log", slow + &fast);
+    let now = scratch.write("now.log", scaled(&["a"], 2.1));
+    let result = expect(&format!("{now} --against {both}"), &["bandwidth"]);
+    assert_mentions(&result["findings"][0]["summary"], &["2.1×"]);
+    assert_eq!(result["runs"][0]["reference"], format!("{both}#2"));
+    assert_mentions(&result["warnings"], &["contradict", "both.log#1", "both.log#2", "--run"]);
+    let result = expect(&format!("{both} --against {now}"), &[]);
+    assert_eq!(result["runs"].as_array().unwrap().len(), 2);
+    assert_mentions(&result["warnings"], &["contradict", "2.2× apart", "--run"]);
+    for (host, factor) in [("a", 1.0), ("b", 2.0), ("c", 2.0), ("d", 2.0)] {
+        scratch.write(&format!("fleet/{host}.log"), scaled(&[host], factor));
+    }
+    expect(&scratch.path("fleet"), &["bandwidth"; 3]);
+}
+
+#[test]
+fn a_comparison_too_noisy_to_decide_is_not_healthy() {
+    let scratch = Scratch::new();
+    let cycles = [sweep(|_, time| time), sweep(|_, time| 2.2 * time)].concat();
+    let noisy = scratch.write("noisy.log", log_on(&["a"], &cycles));
+    for (factor, verdict) in [(2.1, "unjudged"), (1.5, "unjudged"), (1.0, "healthy")] {
+        let now = scratch.write("now.log", scaled(&["a"], factor));
+        let result = expect(&format!("{now} --against {noisy}"), &[]);
+        assert_eq!(result["verdict"], verdict);
+        assert_eq!(result["warnings"].to_string().contains("vary too much"), verdict != "healthy");
+    }
+}
+
+#[test]
+fn a_wrong_hypercube_alone_puts_the_test_in_doubt() {
+    let scratch = Scratch::new();
+    let right = |collective| made_up_log(collective, UNKNOWN_GPU, 1, 4, &sweep(|_, time| time));
+    let wrong = |collective| right(collective).replacen(" 0\n", " 7\n", 1);
+    for (log, collective, layer) in [
+        (right("all_reduce") + &wrong("hypercube"), "of hypercube", "the test itself"),
+        (wrong("hypercube"), "of hypercube", "hardware or driver"),
+        (wrong("all_reduce") + &right("hypercube"), "of all_reduce", "hardware or driver"),
+    ] {
+        let finding = &expect(&scratch.write("run.log", log), &["wrong-results"])["findings"][0];
+        assert_mentions(&finding["summary"], &[collective]);
+        assert_eq!(finding["layer"], layer);
+    }
+}
+
+#[test]
+fn a_node_without_nvlink_gets_advice_about_pcie() {
+    let scratch = Scratch::new();
+    let log = made_up_log("all_reduce", "NVIDIA L40S", 1, 4, &sweep(|_, time| 1000.0 * time));
+    let printed = run(&format!("diagnose {} --format json", scratch.write("run.log", log)), 1).0;
+    assert!(printed.contains("lspci") && !printed.contains("nvlink -s"), "{printed}");
 }

@@ -53,6 +53,15 @@ const LINKS: Check = (
     "Check the links with `nvidia-smi nvlink -s` and `nvidia-smi topo -m`, and the PCIe width with \
      `lspci -vv`.",
 );
+const PCIE_LINKS: Check = (
+    Layer::GpuLinks,
+    "Check the layout with `nvidia-smi topo -m`, and each GPU's PCIe speed, width and ACS with \
+     `lspci -vv`, then rerun the largest size on pairs of GPUs.",
+);
+const XGMI_LINKS: Check = (
+    Layer::GpuLinks,
+    "Check the links with `rocm-smi --showtopo`, then rerun the largest size on pairs of GPUs.",
+);
 const P2P: Check = (
     Layer::Transport,
     "Run `nvidia-smi topo -p2p r`, and look for `via SHM` with NCCL_DEBUG=INFO.",
@@ -194,6 +203,21 @@ pub(super) fn rank(
     causes.retain(|it| named.insert(it.cause.clone()));
     causes.truncate(MOST_CAUSES);
     causes
+}
+
+/// Replaces advice about NVLink where the node has none.
+pub(super) fn suit_to_links(finding: &mut Finding, cluster: &Cluster) {
+    let (layer, next) = match cluster.node.interconnect.wiring {
+        Wiring::Pcie => PCIE_LINKS,
+        Wiring::Xgmi => XGMI_LINKS,
+        _ => return,
+    };
+    if finding.layer == layer {
+        finding.next_experiment = next.into();
+    }
+    for cause in finding.causes.iter_mut().filter(|it| it.layer == layer) {
+        cause.next_experiment = next;
+    }
 }
 
 /// Gives `finding` its causes, and the best one's layer and experiment.

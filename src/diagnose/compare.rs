@@ -13,6 +13,8 @@ const CONVINCING_ROWS: usize = 3;
 const FAR_NEIGHBOUR: f64 = 8.0;
 /// Single rows in the middle of a sweep are the noisiest, and must be this many tolerances over.
 const MIDDLE_TOLERANCES: f64 = 2.0;
+/// A middle half of repeats that spans this many tolerances can hide a regression.
+const WIDE_TOLERANCES: f64 = 2.0;
 /// Sizes that take up to this many times the shortest time are bound by latency.
 const LATENCY_FLOOR: f64 = 2.0;
 /// Added times within this factor count as the same.
@@ -44,6 +46,15 @@ impl Cell {
     /// The median is over the tolerance, and the middle halves of the repeats do not overlap.
     pub(super) fn is_slow(&self) -> bool {
         self.exceeds(1.0) && self.now.quartiles.0 > self.before.quartiles.1
+    }
+
+    /// Not slow, but only because the repeats are too scattered to show it.
+    fn is_undecided(&self) -> bool {
+        let is_wide =
+            |it: &Spread| it.quartiles.1 / it.quartiles.0 > 1.0 + WIDE_TOLERANCES * self.tolerance;
+        let could_be_slow = self.now.quartiles.1 / self.before.quartiles.0 > 1.0 + self.tolerance;
+        let is_hidden = self.exceeds(1.0) || is_wide(&self.now) || is_wide(&self.before);
+        !self.is_slow() && self.exact_ratio().is_none() && could_be_slow && is_hidden
     }
 
     fn exceeds(&self, tolerances: f64) -> bool {
@@ -79,6 +90,15 @@ pub(super) fn stretches(
         }
     }
     (confirmed, spikes)
+}
+
+/// Whether noise leaves open a regression at most sizes, or at the largest ones.
+pub(super) fn is_too_noisy(cells: &[Cell]) -> bool {
+    let undecided = cells.iter().filter(|cell| cell.is_undecided()).count();
+    let open = cells.iter().rev().take_while(|cell| cell.is_undecided() || cell.is_slow()).count();
+    let top = cells.len() - open..cells.len();
+    2 * undecided > cells.len()
+        || (cells[top.clone()].iter().any(Cell::is_undecided) && neighbours_confirm(cells, &top))
 }
 
 fn neighbours_confirm(cells: &[Cell], stretch: &Range<usize>) -> bool {

@@ -58,6 +58,9 @@ impl<'a> Examination<'a> {
         findings.extend(self.request.floor.and_then(|floor| self.below(floor)));
         let reference = self.comparison.as_ref().filter(|it| it.basis == Basis::Reference);
         findings.extend(tail::tail(self.series, reference.map(|it| it.before)));
+        if let Some(cluster) = self.cluster() {
+            findings.iter_mut().for_each(|finding| causes::suit_to_links(finding, cluster));
+        }
         findings
     }
 
@@ -134,9 +137,13 @@ impl<'a> Examination<'a> {
             (is_slow && has_debug_lines && is_reference_silent, Doubt::NoReferenceDebugLines),
             (is_slow && self.series.runs.iter().any(logs_each_call), Doubt::TimedWhileLogging),
             (!is_slow && before.is_some_and(|it| !it.spikes.is_empty()), Doubt::Spikes),
+            (self.comparison.as_ref().is_some_and(Comparison::is_undecided), Doubt::TooNoisy),
             (self.series.runs.iter().all(is_unchecked), Doubt::Unchecked),
         ];
         doubts.extend(conditions.into_iter().filter(|it| it.0).map(|it| it.1));
+        doubts.extend(self.series.contradiction.clone().map(Doubt::Contradiction));
+        let in_reference = before.and_then(|it| it.before.contradiction.clone());
+        doubts.extend(in_reference.map(Doubt::ReferenceContradiction));
         if findings.iter().all(|finding| finding.kind != Kind::Fallback) {
             doubts.extend(self.signs().first().map(|sign| Doubt::Harmless(sign.words())));
         }
@@ -171,11 +178,14 @@ impl<'a> Examination<'a> {
             (self.series, self.comparison.as_ref(), self.expected());
         let by_model = expected.filter(|it| it.top().verdict != Standing::TooFast);
         let bases = [
-            comparison.map(|it| it.basis),
+            comparison.filter(|it| !it.is_undecided()).map(|it| it.basis),
             by_model.map(|_| Basis::Expectation),
             self.request.floor.map(|_| Basis::Floor),
         ];
         let judged_against: Vec<_> = bases.into_iter().flatten().collect();
+        // Passing a floor or the model does not answer what `--against` asks.
+        let is_open = judged_against.is_empty()
+            || comparison.is_some_and(|it| it.basis == Basis::Reference && it.is_undecided());
         let hardware = expected.into_iter().flat_map(|it| {
             let Forced { algorithm, protocol, .. } = it.job.forced;
             let forced =
@@ -192,7 +202,7 @@ impl<'a> Examination<'a> {
             ranks: series.shape.ranks,
             nodes: series.shape.nodes,
             hosts: series.runs[0].hosts.to_vec(),
-            verdict: if judged_against.is_empty() { Verdict::Unjudged } else { Verdict::Healthy },
+            verdict: if is_open { Verdict::Unjudged } else { Verdict::Healthy },
             judged_against,
             peak_busbw: series.peak_busbw(),
             reference: comparison.map(|it| some_of(it.before.runs.iter().map(|run| &run.name))),

@@ -221,6 +221,9 @@ impl Facts {
 const MOST_WARNINGS: usize = 8;
 
 fn joined(values: &Values) -> String {
+    if values.iter().eq(["off", "on"]) {
+        return "on in some places but off in others".into();
+    }
     some_of(values).replace(", ", " + ")
 }
 

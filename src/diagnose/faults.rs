@@ -12,7 +12,7 @@ use crate::measure::log::{
 
 const CHECKLIST: [&str; 5] = [
     "which rank is stuck: take every rank's stack, and find the one that differs",
-    "the state of its links: `ibstat`, `nvidia-smi nvlink -s`, and Xid errors in `dmesg`",
+    "the state of its links: `ibstat`, `nvidia-smi nvlink -s` if it has NVLink, and Xid errors in `dmesg`",
     "the PFC and ECN counters of its NICs and their switch ports",
     "the transport that NCCL chose, with NCCL_DEBUG=INFO",
     "the MTU and the driver versions, which must agree across nodes",
@@ -28,7 +28,7 @@ pub(super) fn all(logs: &Logs, lent: &BTreeSet<&str>) -> Vec<Finding> {
     for job in logs.runs.chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line)) {
         let last = &job[job.len() - 1];
         let count = findings.len();
-        findings.extend(job.iter().filter_map(wrong_rows));
+        findings.extend(job.iter().filter_map(|run| wrong_rows(run, &logs.runs)));
         if findings.len() == count && last.ending.status == Status::WrongResults {
             findings.push(wrong_footer().about(&last.name, Some(last.collective)));
         }
@@ -50,7 +50,7 @@ fn wrong_footer() -> Finding {
     wrong("the results are wrong".into(), "The footer's check says FAILED.".into())
 }
 
-fn wrong_rows(run: &Run) -> Option<Finding> {
+fn wrong_rows(run: &Run, all: &[Run]) -> Option<Finding> {
     let rows = || run.points.iter().filter(|point| point.wrong.is_some_and(|count| count > 0));
     let first = rows().next()?;
     let sizes: BTreeSet<_> = rows().map(|point| point.size).collect();
@@ -60,8 +60,25 @@ fn wrong_rows(run: &Run) -> Option<Finding> {
         run.points.len(),
         first.line
     );
-    let finding = wrong(format!("the results are wrong at {}", some_of(sizes)), evidence);
+    let summary = format!("the results of {} are wrong at {}", run.collective, some_of(sizes));
+    let mut finding = wrong(summary, evidence);
+    if is_lone_hypercube(run, all) {
+        finding.summary +=
+            "; the test itself may be at fault, since the log's other collectives are right";
+        finding.layer = Layer::Test;
+        finding.next_experiment =
+            "Rerun hypercube with `-c 1` on a node known to be good. If it is \
+            wrong there too, leave it out; if not, look for ECC and Xid errors here."
+                .into();
+    }
     Some(Finding { size: Some(first.size), ..finding.about(&run.name, Some(run.collective)) })
+}
+
+/// Whether `run` is a hypercube in a log whose other collectives were checked, and are all right.
+fn is_lone_hypercube(run: &Run, all: &[Run]) -> bool {
+    let others = all.iter().filter(|it| it.file == run.file && it.collective != run.collective);
+    let worst = others.flat_map(|it| &it.points).filter_map(|point| point.wrong).max();
+    run.collective == Benchmark::Hypercube && worst == Some(0)
 }
 
 fn stopped_run(run: &Run) -> Option<Finding> {

@@ -38,6 +38,7 @@ named_enum! {
     /// Where to look.
     pub(crate) enum Layer as "layer" {
         Hardware = "hardware or driver",
+        Test = "the test itself",
         Job = "job setup",
         Transport = "transport",
         Channels = "channel count",
@@ -123,8 +124,8 @@ impl Finding {
             ),
             _ => (
                 Layer::GpuLinks,
-                "Check the links with `nvidia-smi nvlink -s` and `nvidia-smi topo -m`, then rerun the \
-                 largest size on pairs of GPUs.",
+                "Check the links with `nvidia-smi topo -m`, and any NVLink with `nvidia-smi nvlink -s`, \
+                 then rerun the largest size on pairs of GPUs.",
             ),
         };
         Self::new(kind, basis, layer, summary, next).on(series)

@@ -3,6 +3,7 @@
 //! Repeats are pooled into a [`series::Series`], which [`examine`] holds against earlier logs or its
 //! peers, against the model, and against a floor. [`faults`] and [`tail`] need no yardstick.
 
+mod agreement;
 mod causes;
 mod compare;
 mod diagnosis;

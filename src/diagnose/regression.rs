@@ -61,6 +61,11 @@ impl<'a> Comparison<'a> {
         findings
     }
 
+    /// It shows no regression, and is too noisy to rule one out.
+    pub(super) fn is_undecided(&self) -> bool {
+        self.stretches.is_empty() && compare::is_too_noisy(&self.cells)
+    }
+
     fn change(&self, topic: Topic) -> Option<&Change> {
         self.changes.iter().find(|change| change.topic == topic)
     }

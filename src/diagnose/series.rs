@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::agreement::Camps;
 use super::facts::Facts;
 use super::shape::{Shape, agree};
 use super::spread::Spread;
@@ -29,6 +30,8 @@ pub(super) struct Series<'a> {
     pub facts: Facts,
     /// The debug logs whose evidence it borrows.
     pub debug_logs: Vec<&'a str>,
+    /// Which runs of its job, or of those offered for a yardstick, contradict each other.
+    pub contradiction: Option<String>,
 }
 
 /// A log that gives evidence and no times.
@@ -39,16 +42,20 @@ struct DebugLog<'a> {
 }
 
 impl<'a> Series<'a> {
-    fn new(runs: Vec<&'a Run>) -> Self {
+    fn new(runs: Vec<&'a Run>, contradiction: Option<String>) -> Self {
         let mut facts = Facts::default();
         runs.iter().for_each(|run| facts.add_run(run));
         let (shape, hosts, curve) = (Shape::of(runs[0]), hosts(&runs[0].hosts), curve(&runs));
-        Self { runs, shape, hosts, curve, facts, debug_logs: Vec::new() }
+        Self { runs, shape, hosts, curve, facts, debug_logs: Vec::new(), contradiction }
     }
 
-    /// One yardstick out of several series, of which there is at least one.
+    /// One yardstick out of the fastest of `members`, which is not empty, and those that agree.
     pub(super) fn pooled(members: &[&Self]) -> Self {
+        let camps = Camps::of(members.to_vec(), |member| member.runs.clone());
+        let members = &camps.groups[0];
         let mut pool = members[0].clone();
+        let inherited = || members.iter().find_map(|member| member.contradiction.clone());
+        pool.contradiction = camps.contradiction.or_else(inherited);
         for member in &members[1..] {
             pool.runs.extend(&member.runs);
             pool.facts.merge(&member.facts);
@@ -111,8 +118,12 @@ pub(super) fn gather<'a>(logs: &'a Logs, tolerances: &Tolerances) -> Vec<Series<
     let jobs = grouped(timed, |&run| {
         (Shape::of(run), manner(run), hosts(&run.hosts), run.nccl_version.as_deref())
     });
-    let pools = jobs.into_values().flat_map(|runs| agreeing(runs, tolerances));
-    let mut all: Vec<_> = pools.map(Series::new).collect();
+    let mut all = Vec::new();
+    for runs in jobs.into_values() {
+        let contradiction = camps(runs.clone()).contradiction;
+        let pools = agreeing(runs, tolerances).into_iter();
+        all.extend(pools.map(|runs| Series::new(runs, contradiction.clone())));
+    }
     all.sort_by_key(|series| series.runs[0].number);
     for run in debug_runs {
         let log = DebugLog { name: &run.name, hosts: hosts(&run.hosts), evidence: &run.evidence };
@@ -162,7 +173,11 @@ fn lend<'a>(log: &DebugLog<'a>, all: &mut [Series<'a>], fits: impl Fn(&Shape) ->
     }
 }
 
-/// Sets apart the runs that are slower than the rest, which a median would hide.
+fn camps(runs: Vec<&Run>) -> Camps<&Run> {
+    Camps::of(runs, |&run| vec![run])
+}
+
+/// Sets apart the runs that are slower than the rest or contradict them, which a median would hide.
 fn agreeing<'a>(runs: Vec<&'a Run>, tolerances: &Tolerances) -> Vec<Vec<&'a Run>> {
     if runs.len() == 1 {
         return vec![runs];
@@ -181,5 +196,5 @@ fn agreeing<'a>(runs: Vec<&'a Run>, tolerances: &Tolerances) -> Vec<Vec<&'a Run>
     if runs.len() >= MANY_REPEATS && slow.len() > 1 && slow.len() < rest.len() {
         return vec![runs];
     }
-    [rest, slow].into_iter().filter(|runs| !runs.is_empty()).collect()
+    [rest, slow].into_iter().flat_map(|runs| camps(runs).groups).collect()
 }

@@ -15,6 +15,10 @@ pub(super) enum Doubt {
     NoInterval,
     /// A fallback that cost no time, or none that the reference did not lose too.
     Harmless(&'static str),
+    /// The runs that disagree, in words.
+    Contradiction(String),
+    ReferenceContradiction(String),
+    TooNoisy,
     Spikes,
     NoDebugLines,
     NoReferenceDebugLines,
@@ -42,6 +46,20 @@ impl fmt::Display for Doubt {
             Self::Harmless(sign) => {
                 write!(f, "{sign}, though no slowdown is traced to it; check that this is meant")
             }
+            Self::Contradiction(runs) => write!(
+                f,
+                "runs of one shape contradict each other: {runs}; choose among them with --run"
+            ),
+            Self::ReferenceContradiction(runs) => write!(
+                f,
+                "the reference's runs contradict each other: {runs}, so the faster is the \
+                 yardstick; --run chooses only among the new logs, so for another yardstick give \
+                 --against a log with that run alone"
+            ),
+            Self::TooNoisy => f.write_str(
+                "the repeats vary too much for the comparison to show a regression or rule one \
+                 out; measure both sides again on idle nodes with `-N 20`",
+            ),
             Self::Spikes => f.write_str(
                 "lone slow sizes are not counted as a regression; repeat with `-N 20` to settle them",
             ),
