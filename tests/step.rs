@@ -200,6 +200,7 @@ fn mfu_counts_active_parameters() {
     let seconds = number(&step["step_us"]) / 1e6;
     assert_relative_eq!(number(&step["compute_us"]), 3e6, max_relative = 1e-9);
     assert_relative_eq!(number(&step["mfu_percent"]), 150.0 / seconds, max_relative = 1e-9);
+    assert!(step["assumptions"].to_string().contains("100 TFLOP/s, whatever the cluster"));
     assert_relative_eq!(number(&step["tokens_per_second"]), 1e5 / seconds, max_relative = 1e-9);
 }
 

@@ -18,6 +18,9 @@ impl Placed<'_> {
             }
             (None, _, None) => "The step has no compute.".into(),
         };
+        let peak = keys.peak_tflops.filter(|_| job.time_at_peak().is_some()).map(|peak| {
+            format!("A GPU's peak is the workload's {} TFLOP/s, whatever the cluster's GPU (peak_tflops).", peak.0)
+        });
         let gradients = match (job.is_sharded(), job.overlaps()) {
             (true, _) => "FSDP gathers each bucket's weights one bucket ahead, in every pass.",
             (false, true) => "Each bucket is reduced as the last backward pass completes it.",
@@ -25,6 +28,7 @@ impl Placed<'_> {
         };
         let notes = [
             (true, compute.as_str()),
+            (peak.is_some(), peak.as_deref().unwrap_or_default()),
             (
                 keys.flops_per_token.is_none() && job.time_at_peak().is_some(),
                 "FLOPs are 2 per active parameter and token forward and 4 backward, without \

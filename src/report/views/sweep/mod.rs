@@ -56,7 +56,7 @@ fn conclusion(summary: &Summary, varied: &[&Axis]) -> String {
             row.point,
             grouped(bill.price),
             row.time,
-            if doubt { ", though its interval passes the target" } else { "" }
+            if doubt { ", but it may miss the target, which lies within its interval" } else { "" }
         );
     } else if let Some(row) = &summary.fastest
         && varied.iter().all(|axis| axis.knob != Knob::Size)
