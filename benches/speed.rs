@@ -36,6 +36,12 @@ fn one_size(bencher: Bencher, gpus: u32) {
     });
 }
 
+/// What starting any process costs, for comparison.
+#[divan::bench(sample_count = 300)]
+fn print_the_version() {
+    process("--version", None);
+}
+
 #[divan::bench(sample_count = 300)]
 fn predict_a_curve() {
     process("predict --node dgx-h100 --nodes 32", None);

@@ -265,3 +265,11 @@ fn the_benchmark_predicts_each_site_from_the_others_alone() {
     assert_relative_eq!(error(1), 15.0, epsilon = 5.0);
     assert_eq!(accuracy["scores"][5]["method"], "interpolation");
 }
+
+#[test]
+fn rows_that_beat_the_stated_wires_are_doubted_and_not_carried_to_other_shapes() {
+    let fitted = Fitted::on(&[(4, line(60.0, 170.0))], "--set node.nics=1");
+    assert!(fitted.report["warnings"].to_string().contains("quicker than this hardware"));
+    let larger = fitted.point("--nodes 16 --set node.nics=2 --size 4GiB");
+    assert!(larger["busbw_gb_s"].as_f64().unwrap() <= 100.001);
+}

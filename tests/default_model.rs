@@ -182,3 +182,20 @@ fn other_defaults_replace_the_built_in_ones_and_fail_the_gate() {
         &["revision 99", "fit-defaults"],
     );
 }
+
+#[test]
+fn a_nic_sends_no_faster_than_its_pcie_link() {
+    let flags = "--node dgx-a100 --nodes 16 --set node.nics=2 --set node.nic_rate=800G --size 8GiB";
+    // Two links of PCIe 4, at 31.5 GB/s each.
+    assert!((50.0..=63.0).contains(&number(&point(flags), "busbw_gb_s")));
+    assert!(run(&format!("predict {flags}"), 0).1.contains("PCIe links carry 31.5 GB/s"));
+    assert!(!run("predict --node dgx-a100 --nodes 16", 0).1.contains("PCIe"));
+}
+
+#[test]
+fn two_mi300x_share_one_link_however_the_node_is_described() {
+    for gpus in ["--set node.gpus=2", "--set node.gpus=8 --gpus-per-node 2"] {
+        let pair = point(&format!("--nodes 1 --set node.gpu=mi300x {gpus} --size 1GiB"));
+        assert!((32.0..=64.0).contains(&number(&pair, "busbw_gb_s")), "{gpus}");
+    }
+}

@@ -140,14 +140,14 @@ impl fmt::Display for Warning {
             ),
             Self::BeyondHardware { run, bands } => write!(
                 f,
-                "{run} is quicker than this hardware is known to be, taking {}. No parameter can \
-                 exceed a physical rate, so check the links and NICs in the cluster's description",
+                "{run} is quicker than this hardware is known to be, taking {}. Check the links \
+                 and NICs in the cluster's description, or other shapes will be predicted wrongly",
                 as_long(bands)
             ),
             Self::PoorFit { rmspe_percent } => write!(
                 f,
-                "the model misses the very rows it was fitted on by {rmspe_percent:.0}% RMSPE, so \
-                 expect no better of its predictions. Check that the cluster describes these runs, \
+                "the formulas miss the very rows they were fitted on by {rmspe_percent:.0}% RMSPE, so \
+                 expect no better at other shapes. Check that the cluster describes these runs, \
                  and that `collcost diagnose` finds them healthy"
             ),
         }

@@ -153,15 +153,17 @@ fn domain_tree(layout: &Layout) -> Stage {
     Stage { steps: 2.0 * depth(layout.domains), share: if layout.domains > 2 { 2.0 } else { 1.0 } }
 }
 
-/// Up to switches that reduce, and down again.
-const SHARP: Stage = Stage { steps: 2.0, share: 1.0 };
+/// Up through every tier of switches that reduce, and down again.
+fn sharp(layout: &Layout) -> Stage {
+    Stage { steps: 2.0 * (1 + layout.tiers.len()) as f64, share: 1.0 }
+}
 
 pub(crate) fn chained_tree(layout: &Layout) -> Traffic {
     Traffic::new(layout, chain(layout), domain_tree(layout), Pattern::Tree)
 }
 
 pub(crate) fn nvls(layout: &Layout) -> Traffic {
-    Traffic::new(layout, multicast(layout), SHARP, Pattern::InSwitch)
+    Traffic::new(layout, multicast(layout), sharp(layout), Pattern::InSwitch)
 }
 
 pub(crate) fn nvls_tree(layout: &Layout) -> Traffic {
@@ -169,11 +171,11 @@ pub(crate) fn nvls_tree(layout: &Layout) -> Traffic {
 }
 
 pub(crate) fn collnet_direct(layout: &Layout) -> Traffic {
-    Traffic::new(layout, Stage { steps: 2.0, ..chain(layout) }, SHARP, Pattern::InSwitch)
+    Traffic::new(layout, Stage { steps: 2.0, ..chain(layout) }, sharp(layout), Pattern::InSwitch)
 }
 
 pub(crate) fn collnet_chain(layout: &Layout) -> Traffic {
-    Traffic::new(layout, chain(layout), SHARP, Pattern::InSwitch)
+    Traffic::new(layout, chain(layout), sharp(layout), Pattern::InSwitch)
 }
 
 /// A pipelined double binary tree over every rank.

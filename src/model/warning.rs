@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::Side;
-use crate::Bytes;
 use crate::topology::Level;
+use crate::{Bandwidth, Bytes};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Warning {
@@ -14,6 +14,8 @@ pub(crate) enum Warning {
     UnmeasuredTier(Level),
     /// The defaults had no run on this kind of hardware.
     NoRuns { hardware: &'static str, relative: Option<&'static str> },
+    /// The NICs are faster than the PCIe links through which the GPUs reach them.
+    SlotLimitsNic { slot: Bandwidth },
     /// A calibration run is much slower at these sizes than at those around them.
     NearCliff { run: String, sizes: Vec<Bytes> },
 }
@@ -36,6 +38,11 @@ impl fmt::Display for Warning {
                 "the defaults were fitted on no {hardware} run, so it inherits the parameters of {}, \
                  with wider intervals. Calibrate on this hardware to do better",
                 relative.unwrap_or("all other hardware")
+            ),
+            Self::SlotLimitsNic { slot } => write!(
+                f,
+                "the GPUs' PCIe links carry {slot}, which is less than their NICs could, so that is \
+                 the rate used. Faster NICs gain nothing on this node"
             ),
             Self::NearCliff { run, sizes } => write!(
                 f,

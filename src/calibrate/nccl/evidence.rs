@@ -106,10 +106,10 @@ impl<'a> Evidence<'a> {
         let slopes = self.task.slopes(values, &curve);
         let mut used = Vec::with_capacity(COUNT);
         for observation in &self.rows {
-            let fitted = curve.time(observation.size);
+            let (fitted, slopes) = slopes.at(&curve, observation.size);
             let (score, scale) = observation.score(fitted);
             let weight = self.weight * ROWS.weight(score);
-            let scaled = slopes.at(observation.size, fitted).into_iter().map(|it| it / scale);
+            let scaled = slopes.into_iter().map(|it| it / scale);
             used.clear();
             used.extend(scaled.enumerate().filter(|it| it.1 != 0.0));
             for &(column, slope) in &used {

@@ -124,6 +124,10 @@ fn assumptions(model: &Model, cluster: &Cluster, collective: Collective) -> Vec<
         let classic = "The classic model gives the textbook formulas' time, with no interval. NCCL \
                        can be much faster or slower.";
         notes.push(classic.into());
+    } else if !collective.is_point_to_point() {
+        let choice = "NCCL chooses by its own estimate, so the runner-up can be quicker. Where the \
+                      choice is close, the time is a blend of both.";
+        notes.push(choice.into());
     }
     notes.extend(cluster.assumptions());
     notes

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::algorithms::{Estimate, MOST_OFFERS, Offer, Offers, offers};
+use super::algorithms::{Estimate, MOST_OFFERS, Offer, offers};
 use super::job::Job;
 use super::links::Setting;
 use super::parameter::Parameter::{self, *};
@@ -25,13 +25,13 @@ const NUDGE: f64 = 1e-4;
 #[derive(Debug, Clone)]
 pub(crate) struct Task {
     pub job: Job,
-    pub(super) offers: Offers,
+    pub(super) offers: Vec<Offer>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Curve {
     /// One for each of the task's offers.
-    pub(super) candidates: ArrayVec<Candidate, MOST_OFFERS>,
+    pub(super) candidates: Vec<Candidate>,
     /// What the host needs to launch on all its GPUs, and the part that overlap leaves exposed.
     pub(super) launch: Time,
     launch_exposed: f64,
@@ -46,9 +46,12 @@ pub(super) struct Candidate {
     pub pipeline: Pipeline,
 }
 
-/// The curve with each parameter that matters to it nudged in turn.
+/// The curve with each parameter that matters to it nudged in turn, and the candidates that changed.
 #[derive(Debug, Clone)]
-pub(crate) struct Slopes(Vec<(Parameter, Curve)>);
+pub(crate) struct Slopes(Vec<(Parameter, Curve, Places)>);
+
+/// A set of candidates, as one bit for each.
+type Places = u16;
 
 impl Task {
     pub(crate) fn new(job: Job) -> Result<Self> {
@@ -83,9 +86,25 @@ impl Task {
             nudged.set(parameter, unit.at_free(unit.to_free(value) + NUDGE));
             let changed = self.curve(&nudged);
             nudged.set(parameter, value);
-            (changed != *curve).then_some((parameter, changed))
+            let places = changed.differences(curve);
+            (places != 0).then_some((parameter, changed, places))
         };
         Slopes(Parameter::ALL.into_iter().filter_map(nudge).collect())
+    }
+
+    /// No measurement beats the bytes of the leanest algorithm over the datasheet's rates.
+    pub(super) fn quickest(&self, size: Bytes) -> Time {
+        let job = &self.job;
+        let over_the_wires = self.offers.iter().map(|offer| {
+            let traffic = (offer.method.traffic)(job);
+            let inside = size / job.layout.link * traffic.domain.share;
+            if job.crosses_network() {
+                inside.max(size / job.layout.exit * traffic.network.share)
+            } else {
+                inside
+            }
+        });
+        over_the_wires.reduce(Time::min).unwrap_or_default()
     }
 
     /// The least of NCCL's own estimates, with nothing fitted.
@@ -130,22 +149,37 @@ impl Candidate {
 impl Curve {
     /// The candidates' times, averaged as rates by how likely NCCL is to choose each.
     pub(crate) fn time(&self, size: Bytes) -> Time {
+        self.mixture(size).0
+    }
+
+    fn differences(&self, other: &Self) -> Places {
+        let is_launched_alike =
+            (self.launch, self.launch_exposed) == (other.launch, other.launch_exposed);
+        let pairs = self.candidates.iter().zip(&other.candidates).enumerate();
+        pairs.filter(|(_, (a, b))| !is_launched_alike || a != b).map(|(place, _)| 1 << place).sum()
+    }
+
+    /// The time, and the candidates that have a part in it.
+    fn mixture(&self, size: Bytes) -> (Time, Places) {
         let estimates: ArrayVec<_, MOST_OFFERS> =
             self.candidates.iter().map(|it| it.estimate(size)).collect();
         let least = estimates
             .iter()
             .fold(estimates[0], |least, &it| if it.0 < least.0 { it } else { least });
-        let (mut weights, mut rates) = (0.0, 0.0);
-        for (candidate, (estimate, doubt)) in self.candidates.iter().zip(estimates) {
+        let (mut weights, mut rates, mut places) = (0.0, 0.0, 0);
+        for (place, (candidate, &(estimate, doubt))) in
+            self.candidates.iter().zip(&estimates).enumerate()
+        {
             let (behind, doubt) = (estimate - least.0, (doubt + least.1) / 2.0);
             if behind < doubt * OUT_OF_REACH {
                 // Close to exp(−behind/doubt), and zero beyond reach, so that the sum has no step.
                 let weight = (1.0 - behind / doubt / OUT_OF_REACH).powi(OUT_OF_REACH as i32);
                 weights += weight;
+                places |= 1 << place;
                 rates += weight / self.time_of(candidate, size).as_micros();
             }
         }
-        Time::from_micros(weights / rates)
+        (Time::from_micros(weights / rates), places)
     }
 
     pub(super) fn time_of(&self, candidate: &Candidate, size: Bytes) -> Time {
@@ -154,12 +188,12 @@ impl Curve {
 }
 
 impl Slopes {
-    /// The slope of the logarithm of `time`, the curve's own at `size`, along each free parameter.
-    pub(crate) fn at(&self, size: Bytes, time: Time) -> Vector {
-        let mut slopes = [0.0; COUNT];
-        for (parameter, nudged) in &self.0 {
+    /// The time of `curve` at `size`, and the slope of its logarithm along each free parameter.
+    pub(crate) fn at(&self, curve: &Curve, size: Bytes) -> (Time, Vector) {
+        let ((time, in_play), mut slopes) = (curve.mixture(size), [0.0; COUNT]);
+        for (parameter, nudged, _) in self.0.iter().filter(|it| it.2 & in_play != 0) {
             slopes[*parameter as usize] = (nudged.time(size) / time - 1.0) / NUDGE;
         }
-        slopes
+        (time, slopes)
     }
 }

@@ -79,7 +79,17 @@ impl<'a> Engine<'a> {
 
     /// The factor by which the calibration's rows nearby differ from its formulas.
     pub(super) fn correction(&self, size: Bytes) -> f64 {
-        if self.nearby.is_empty() { 1.0 } else { self.nearby.correction(size).shift.exp() }
+        if self.nearby.is_empty() {
+            return 1.0;
+        }
+        let factor = self.nearby.correction(size).shift.exp();
+        // On a measured shape the rows have the last word. Elsewhere the wires do.
+        let is_measured = self.nearby.remoteness() == 0.0;
+        if is_measured {
+            factor
+        } else {
+            factor.max(self.task.quickest(size) / self.curve.time(size))
+        }
     }
 
     pub(super) fn calibration(&self, side: Side) -> Option<&'a Calibrated> {
@@ -149,6 +159,10 @@ impl<'a> Engine<'a> {
             hardware: group.name(),
             relative: self.parameters.defaults.stand_in(group).map(Group::name),
         }));
+        let slot = cluster.node.interconnect.pcie_rate;
+        warnings.extend(
+            (job.layout.exit < cluster.layout().exit).then_some(Warning::SlotLimitsNic { slot }),
+        );
         let is_near = |cliff: &Bytes| {
             sizes.iter().any(|size| {
                 (1.0 / NEAR_A_CLIFF..=NEAR_A_CLIFF).contains(&(size.as_f64() / cliff.as_f64()))

@@ -32,7 +32,7 @@ pub(super) struct Sensitivity {
     slopes: Slopes,
     deviations: Vector,
     /// The curve when the uplinks' hashing is one standard deviation worse.
-    unlucky: Option<Box<Curve>>,
+    unlucky: Option<Curve>,
 }
 
 /// The uncertainty of ln(time) at one size.
@@ -48,7 +48,8 @@ impl Engine<'_> {
     pub(in crate::model) fn interval(&self, size: Bytes) -> (Time, Time) {
         let (time, deviation) = (self.time(size), self.deviation(size));
         let [below, above] = self.reach(deviation);
-        let quickest = self.quickest(size).min(time);
+        // Rows that beat the stated hardware show that its description is wrong.
+        let quickest = Some(self.task.quickest(size)).filter(|&it| it < time).unwrap_or_default();
         ((time / below.exp()).max(quickest), time * above.exp())
     }
 
@@ -102,23 +103,6 @@ impl Engine<'_> {
             .map(|(near, far)| at(near) * (1.0 - remoteness) + at(far) * remoteness)
     }
 
-    /// No measurement beats the bytes of the leanest algorithm over the datasheet's rates.
-    fn quickest(&self, size: Bytes) -> Time {
-        let Task { job, offers } = &self.task;
-        let over_the_wires = offers.iter().map(|offer| {
-            let traffic = (offer.method.traffic)(job);
-            let inside = size / job.layout.link * traffic.domain.share;
-            if job.crosses_network() {
-                inside.max(size / job.layout.exit * traffic.network.share)
-            } else {
-                inside
-            }
-        });
-        let quickest = over_the_wires.reduce(Time::min).unwrap_or_default();
-        // Rows that beat the stated hardware show that its description is wrong.
-        if quickest < self.time(size) { quickest } else { Time::ZERO }
-    }
-
     fn sensitivity(&self) -> &Sensitivity {
         self.sensitivity.get_or_init(|| {
             let Task { job, offers } = &self.task;
@@ -126,19 +110,20 @@ impl Engine<'_> {
             Sensitivity {
                 slopes: self.task.slopes(&self.values, &self.curve),
                 deviations: self.parameters.defaults.deviations(job.hardware),
-                unlucky: unlucky.map(|task| Box::new(task.curve(&self.values))),
+                unlucky: unlucky.map(|task| task.curve(&self.values)),
             }
         })
     }
 
     fn doubt(&self, size: Bytes) -> Doubt {
-        let (sensitivity, time) = (self.sensitivity(), self.curve.time(size));
+        let sensitivity = self.sensitivity();
+        let (time, slopes) = sensitivity.slopes.at(&self.curve, size);
         let usual = scatter(self.task.job.crosses_network(), size);
         let unexplained = self.nearby.correction(size).unexplained;
         let left_out = unexplained * self.nearby.roughness(size, usual * usual);
         let repeat = if self.nearby.is_empty() { 0.0 } else { usual * REPEAT_SHARE };
         Doubt {
-            slopes: sensitivity.slopes.at(size, time).map(|slope| slope * unexplained.sqrt()),
+            slopes: slopes.map(|slope| slope * unexplained.sqrt()),
             scatter: left_out.sqrt().hypot(repeat),
             hashing: sensitivity
                 .unlucky

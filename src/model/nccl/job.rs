@@ -46,10 +46,11 @@ pub(super) struct Uplinks {
 impl Job {
     pub(crate) fn new(
         cluster: &Cluster,
-        layout: Layout,
+        mut layout: Layout,
         collective: Collective,
         forced: Forced,
     ) -> Self {
+        within_pcie_slots(cluster, &mut layout);
         let (node, hardware) = (&cluster.node, Hardware::of(cluster, &layout));
         let sharp = layout.domains > 1 && cluster.network.as_ref().is_some_and(|it| it.sharp);
         let may_be_pat = !collective.is_point_to_point() && layout.gpus_per_domain == 1;
@@ -107,6 +108,15 @@ impl Job {
         let is_hashed = self.uplinks.iter().flatten().any(|it| it.spread > 0.0);
         is_hashed.then(|| Self { uplinks: self.uplinks.map(|it| it.map(slowed)), ..self.clone() })
     }
+}
+
+/// Neither a NIC nor a GPU sends faster than its PCIe link.
+fn within_pcie_slots(cluster: &Cluster, layout: &mut Layout) {
+    let Some(network) = cluster.network.as_ref().filter(|_| layout.domains > 1) else { return };
+    let slots = (layout.wired_exit / network.nic_rate).min(layout.gpus_per_domain.into());
+    let slot = cluster.node.interconnect.pcie_rate;
+    layout.nic = layout.nic.min(slot);
+    layout.exit = layout.exit.min(slot * slots);
 }
 
 fn tightest(layout: &Layout, pattern: Pattern) -> Option<Uplinks> {

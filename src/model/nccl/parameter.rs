@@ -201,8 +201,9 @@ impl Parameter {
     }
 
     pub(crate) fn named(name: &str) -> Result<Self> {
-        let wanted = name.replace("utilization", "utilisation");
-        let found = Self::ALL.into_iter().find(|parameter| parameter.spec().name == wanted);
+        let find =
+            |name: &str| SPECS.iter().position(|spec| spec.name == name).map(|at| Self::ALL[at]);
+        let found = find(name).or_else(|| find(&name.replace("utilization", "utilisation")));
         found.ok_or_else(|| Error::unknown("parameter", name, SPECS.iter().map(|spec| spec.name)))
     }
 

@@ -90,7 +90,7 @@ impl<'a> Nearest<'a> {
             narrow(&|run| run.wiring == job.hardware.wiring),
             narrow(&|run| run.gpu == gpu),
         ];
-        let hardware = match (matches == [true; 3], is_pooled) {
+        let hardware = match (matches == [true; 3], is_pooled && matches[0]) {
             (true, _) => Reach::Measured,
             (false, true) => Reach::Interpolated,
             (false, false) => Reach::Extrapolated,

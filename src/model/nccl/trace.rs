@@ -15,6 +15,8 @@ const SHAPE_REACH: f64 = 3.0;
 const OTHER_SHAPE: f64 = 0.7;
 /// Doublings of the size over which the rows tell how rough the curve is.
 const ROUGHNESS_REACH: f64 = 2.0;
+/// A larger residual is a cliff, which lies at other sizes on another shape.
+const MOST_CARRIED: f64 = 0.3;
 const MOST_NEARBY: usize = 3;
 
 /// The residuals of one shape's runs.
@@ -42,6 +44,10 @@ pub(super) struct Correction {
 
 pub(super) fn doublings(size: Bytes) -> f64 {
     size.as_f64().max(1.0).log2()
+}
+
+fn carried(residual: f64, correlation: f64) -> f64 {
+    if correlation < 1.0 { residual.clamp(-MOST_CARRIED, MOST_CARRIED) } else { residual }
 }
 
 impl Trace {
@@ -114,7 +120,7 @@ impl<'a> Nearby<'a> {
             let (residual, explained) = trace.interpolate(doublings(size));
             let explained = (explained * correlation * correlation).min(1.0);
             let weight = (explained / (1.0 - explained + SURE)).powi(2);
-            shift += weight * residual * correlation;
+            shift += weight * correlation * carried(residual, *correlation);
             weights += weight;
             unexplained = unexplained.min(1.0 - explained);
         }
@@ -124,7 +130,10 @@ impl<'a> Nearby<'a> {
     /// The mean square of the residuals near `size`, where `usual` counts as one more row.
     pub(super) fn roughness(&self, size: Bytes, usual: f64) -> f64 {
         let (mut squares, mut weights) = (usual, 1.0);
-        for (at, residual) in self.0.iter().flat_map(|(trace, _)| &trace.residuals) {
+        let rows = self.0.iter().flat_map(|&(trace, correlation)| {
+            trace.residuals.iter().map(move |row| (row.0, carried(row.1, correlation)))
+        });
+        for (at, residual) in rows {
             let weight = (-(at - doublings(size)).abs() / ROUGHNESS_REACH).exp();
             squares += weight * residual * residual;
             weights += weight;

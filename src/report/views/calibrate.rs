@@ -32,8 +32,13 @@ fn conclusion(report: &FitReport, saved: Option<&Path>) -> String {
         Some(path) => format!("Predict with `--calibration {}`.", path.display()),
         None => "Nothing was saved; `-o FILE` does that.".into(),
     };
+    let held_out = report
+        .errors_held_out
+        .as_ref()
+        .map(|it| format!(" On held-out sizes it is {}.", overall(it)));
+    let held_out = held_out.unwrap_or_default();
     format!(
-        "RMSPE on the fitted rows went from {} to {}. {saved}",
+        "RMSPE on the fitted rows went from {} to {}.{held_out} {saved}",
         overall(&report.errors_before),
         overall(&report.errors_fitted)
     )

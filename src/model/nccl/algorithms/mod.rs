@@ -8,8 +8,6 @@ mod pat;
 mod ring;
 mod tree;
 
-use arrayvec::ArrayVec;
-
 use super::job::Job;
 use super::links::Links;
 use super::pipeline::Pipeline;
@@ -52,20 +50,25 @@ fn require(is_met: bool, lack: Lack) -> std::result::Result<(), Lack> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Estimate {
     pub latency: Time,
-    algbw: Bandwidth,
-    /// Tenths of `algbw` at each doubling of the size from 64 B. Beyond them it is whole.
+    per_byte: Time,
+    /// Tenths of the rate at each doubling of the size from 64 B. Beyond them it is whole.
     tenths: &'static [u8],
 }
 
 impl Estimate {
     fn new(latency_micros: f64, algbw_gb_s: f64) -> Self {
         let algbw = Bandwidth::from_gigabytes_per_second(algbw_gb_s);
-        Self { latency: Time::from_micros(latency_micros), algbw, tenths: &[] }
+        Self {
+            latency: Time::from_micros(latency_micros),
+            per_byte: Bytes::new(1) / algbw,
+            tenths: &[],
+        }
     }
 
     pub(super) fn transfer(&self, size: Bytes) -> Time {
         let doublings = (size.get() >> 6).max(1).ilog2() as usize;
-        size / (self.algbw * self.tenths.get(doublings).map_or(1.0, |&it| f64::from(it) / 10.0))
+        let whole = self.per_byte * size.as_f64();
+        self.tenths.get(doublings).map_or(whole, |&tenths| whole * (10.0 / f64::from(tenths)))
     }
 }
 
@@ -77,11 +80,9 @@ pub(super) struct Offer {
     pub estimate: Estimate,
 }
 
-pub(super) type Offers = ArrayVec<Offer, MOST_OFFERS>;
-
 /// Never empty: a forced choice that cannot run is an error.
-pub(super) fn offers(job: &Job) -> Result<Offers> {
-    let (mut offers, mut lack) = (Offers::new(), None);
+pub(super) fn offers(job: &Job) -> Result<Vec<Offer>> {
+    let (mut offers, mut lack) = (Vec::with_capacity(MOST_OFFERS), None);
     let is_wanted =
         |method: &&&Method| job.forced.algorithm.is_none_or(|it| it == method.algorithm);
     let is_enabled = |protocol: &&Protocol| match job.forced.protocol {
