@@ -181,15 +181,10 @@ fn a_forced_algorithm_in_the_log_is_not_mistaken_for_a_slow_cluster() {
 
 #[test]
 fn a_range_bounds_or_pins_a_parameter() {
-    let fitted = Fitted::on(
-        &[(4, line(200.0, 20.0))],
-        "--range network.utilisation=0.5..0.9 --range kernel.start=7us",
-    );
-    assert!(
-        fitted.report["warnings"]
-            .to_string()
-            .contains("network.utilisation ended on its lower bound")
-    );
+    let ranges = "--range network.utilisation=0.5..0.6 --range kernel.start=7us";
+    let fitted = Fitted::on(&[(4, line(60.0, 180.0))], ranges);
+    let warnings = fitted.report["warnings"].to_string();
+    assert!(warnings.contains("network.utilisation ended on its upper bound"), "{warnings}");
     assert_eq!(fitted.parameter("kernel.start").unwrap()["standing"], "pinned");
     assert_relative_eq!(
         fitted.parameter("kernel.start").unwrap()["value"].as_f64().unwrap(),

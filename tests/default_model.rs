@@ -109,7 +109,7 @@ fn every_gpu_network_and_collective_has_an_ordered_interval() {
              --vary node.gpu={} --vary network.kind=ib,efa,tcp --vary nodes=1,3 --size 1MiB",
             names.join(",")
         ));
-        let rows = swept["rows"].as_array().unwrap();
+        let rows = swept["designs"].as_array().unwrap();
         assert_eq!(rows.len(), names.len() * 6);
         for row in rows {
             let [low, time, high] = ["low_us", "time_us", "high_us"].map(|key| number(row, key));
@@ -143,7 +143,7 @@ fn support_names_the_nearest_run_and_what_is_extrapolated() {
 #[test]
 fn a_ratio_is_surer_than_either_of_its_times() {
     let swept = json("sweep --node dgx-h100 --nodes 16 --size 4GiB --vary node.nics=4,2");
-    let row = &swept["rows"][1];
+    let row = &swept["designs"][1];
     assert_relative_eq!(number(row, "ratio"), 2.0, max_relative = 0.1);
     assert!(
         (number(row, "ratio_high") - number(row, "ratio_low")) / number(row, "ratio")

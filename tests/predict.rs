@@ -134,7 +134,7 @@ fn mistakes_are_refused_with_their_fix() {
         ("--collective allreduse", &["all_reduce"]),
         ("--param network.alpha=5", &["network.alpha", "no unit"]),
         ("--param network.alfa=5us", &["did you mean `network.alpha`"]),
-        ("--param overhead", &["has no `=`"]),
+        ("--param overhead", &["has no value"]),
         ("--param domain.utilisation=1.5", &["up to 1"]),
         ("--calibration absent.toml", &["absent.toml", "cannot read"]),
     ] {

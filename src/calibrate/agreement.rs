@@ -2,7 +2,7 @@
 
 use super::Warning;
 use crate::measure::Measurement;
-use crate::measure::curve::{Curve, contradicting_gap, gaps, median_times};
+use crate::measure::curve::{Curve, camps, median_times};
 
 /// Keeps, of each shape, the fastest run and those that agree with it.
 pub(super) fn keep_consistent(runs: &mut Vec<Measurement>) -> Vec<Warning> {
@@ -24,29 +24,9 @@ pub(super) fn keep_consistent(runs: &mut Vec<Measurement>) -> Vec<Warning> {
 
 fn keep_fastest(runs: &mut Vec<Measurement>) -> Option<Warning> {
     let curves: Vec<Curve> = runs.iter().map(|run| median_times(&run.rows)).collect();
-    let mut best = Curve::new();
-    for (&size, &time) in curves.iter().flatten() {
-        best.entry(size).and_modify(|least| *least = least.min(time)).or_insert(time);
-    }
-    let lag = |curve: &Curve| {
-        gaps(curve, &best).iter().map(|gap| gap.ratio.ln()).sum::<f64>() / curve.len() as f64
-    };
-    let mut order: Vec<(usize, f64)> = curves.iter().map(lag).enumerate().collect();
-    order.sort_by(|a, b| a.1.total_cmp(&b.1));
-    // At each size, the time of the fastest kept run that has it.
-    let mut reference = Curve::new();
-    let (mut is_kept, mut widest) = (vec![false; runs.len()], 1.0f64);
-    for (run, _) in order {
-        let gap = contradicting_gap(&curves[run], &reference)
-            .or_else(|| contradicting_gap(&reference, &curves[run]));
-        widest = gap.map_or(widest, |gap| widest.max(gap.ratio));
-        is_kept[run] = gap.is_none();
-        if is_kept[run] {
-            reference = curves[run].clone().into_iter().chain(reference).collect();
-        }
-    }
-    let mut is_kept = is_kept.into_iter();
-    let set_aside = runs.extract_if(.., |_| is_kept.next() == Some(false)).map(|run| run.name);
+    let (camp_of, widest) = camps(&curves);
+    let mut camp_of = camp_of.into_iter();
+    let set_aside = runs.extract_if(.., |_| camp_of.next() != Some(0)).map(|run| run.name);
     let set_aside: Vec<String> = set_aside.collect();
     let fitted = runs.iter().map(|run| run.name.clone()).collect();
     (!set_aside.is_empty()).then_some(Warning::Contradiction { fitted, set_aside, ratio: widest })

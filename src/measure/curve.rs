@@ -50,3 +50,38 @@ pub(crate) fn contradicting_gap(slow: &Curve, fast: &Curve) -> Option<Gap> {
     let held = windows.filter_map(|window| window.iter().copied().min_by(by_ratio));
     held.max_by(by_ratio).filter(|gap| gap.ratio > MOST_RATIO)
 }
+
+/// Sorts curves into camps that agree, numbered from the fastest. Gives each curve's camp, and the
+/// widest ratio between the fastest camp and any other curve.
+pub(crate) fn camps(curves: &[Curve]) -> (Vec<usize>, f64) {
+    // For each camp and size, the time of its fastest curve that has the size.
+    let (mut leaders, mut widest) = (Vec::<Curve>::new(), 1.0f64);
+    let mut camp_of = vec![0; curves.len()];
+    for at in fastest_first(curves) {
+        let own = &curves[at];
+        let gap = |it: &Curve| contradicting_gap(own, it).or_else(|| contradicting_gap(it, own));
+        widest = leaders.first().and_then(gap).map_or(widest, |it| widest.max(it.ratio));
+        let camp = leaders.iter().position(|it| gap(it).is_none()).unwrap_or(leaders.len());
+        leaders.resize(leaders.len().max(camp + 1), Curve::new());
+        for (&size, &time) in own {
+            leaders[camp].entry(size).or_insert(time);
+        }
+        camp_of[at] = camp;
+    }
+    (camp_of, widest)
+}
+
+/// The places of `curves`, by their mean distance from the best time at each size.
+fn fastest_first(curves: &[Curve]) -> Vec<usize> {
+    let mut least: BTreeMap<Bytes, f64> = BTreeMap::new();
+    for (&size, &time) in curves.iter().flatten() {
+        least.insert(size, least.get(&size).map_or(time, |other| other.min(time)));
+    }
+    let lag = |curve: &Curve| {
+        curve.iter().map(|(size, time)| (time / least[size]).ln()).sum::<f64>() / curve.len() as f64
+    };
+    let lags: Vec<f64> = curves.iter().map(lag).collect();
+    let mut places: Vec<usize> = (0..curves.len()).collect();
+    places.sort_by(|&a, &b| lags[a].total_cmp(&lags[b]));
+    places
+}

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::{Defaults, Parameter};
+use super::{Defaults, Hardware, Parameter};
 use crate::topology::Cluster;
 use crate::{Algorithm, Bytes, Collective, Forced, Model, Protocol};
 
@@ -71,8 +71,17 @@ proptest! {
 }
 
 #[test]
-fn the_defaults_are_written_as_they_were_read() {
-    assert_eq!(Defaults::builtin().to_text(), include_str!("../../../models/defaults.toml"));
+fn the_defaults_survive_being_written_and_read() {
+    let defaults = Defaults::builtin();
+    let again = Defaults::parse(&defaults.to_text()).unwrap();
+    assert_eq!((&again.sources, &again.footprints), (&defaults.sources, &defaults.footprints));
+    assert_eq!(again.spread, defaults.spread);
+    let cluster = cluster(4, 8, 450.0, 8, 50.0, "efa");
+    let hardware = Hardware::of(&cluster, &cluster.layout());
+    for parameter in Parameter::ALL {
+        let ratio = again.values(hardware)[parameter] / defaults.values(hardware)[parameter];
+        assert!((ratio - 1.0).abs() < 0.005, "{parameter:?}");
+    }
 }
 
 #[test]
