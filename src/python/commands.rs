@@ -13,7 +13,7 @@ use super::outcome::{Inputs, Outcome};
 use super::work::{detached, interruptible};
 use crate::calibrate::{self as fitting, Calibration};
 use crate::diagnose::{self as diagnosing, Tolerances};
-use crate::measure::log::{self, Inspection};
+use crate::measure::log::Inspection;
 use crate::model::forecast::{self, Question};
 use crate::plan::step::Scenario;
 use crate::plan::sweep::{self as sweeping, Subject, Sweep};
