@@ -6,36 +6,51 @@ use crate::measure::Measurement;
 use crate::topology::Layout;
 use crate::{Bytes, Cluster, Collective, Forced, Time};
 
-/// The AllReduce table of the training run that is nearest in shape to one cluster.
+/// The AllReduce tables of one cluster's GPU family, the nearest in shape first.
 #[derive(Debug, Clone)]
-pub(crate) struct Interpolation {
-    /// A size that was measured several times keeps its fastest.
-    table: BTreeMap<Bytes, Time>,
-}
+pub(crate) struct Interpolation(Vec<Table>);
+
+/// One run's times by size. A size that was measured several times keeps its fastest.
+#[derive(Debug, Clone)]
+struct Table(BTreeMap<Bytes, Time>);
 
 impl Interpolation {
     /// `None` where `training` has no unforced AllReduce on this cluster's GPU family.
     pub(crate) fn new(training: &[Measurement], cluster: &Cluster) -> Option<Self> {
         let layout = cluster.layout();
-        let (_, nearest) = training
+        let mut runs: Vec<_> = training
             .iter()
             .filter(|run| run.collective == Collective::AllReduce && !run.rows.is_empty())
             .filter(|run| run.forced == Forced::default())
             .filter(|run| run.cluster.node.gpu.family == cluster.node.gpu.family)
             .map(|run| (distance(&layout, run), run))
-            .min_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal))?;
-        let mut table = BTreeMap::new();
-        for row in &nearest.rows {
-            let fastest = table.entry(row.size.max(Bytes::new(1))).or_insert(row.time);
+            .collect();
+        runs.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+        (!runs.is_empty()).then(|| Self(runs.into_iter().map(|it| Table::of(it.1)).collect()))
+    }
+
+    /// Many runs list only large sizes, so the nearest table that reaches down to `size` answers.
+    /// Failing that, it is the one that starts lowest.
+    pub(crate) fn time(&self, size: Bytes) -> Time {
+        let start = |table: &&Table| table.0.keys().next().map(|&smallest| smallest.max(size));
+        self.0.iter().min_by_key(start).map_or(Time::ZERO, |table| table.time(size))
+    }
+}
+
+impl Table {
+    fn of(run: &Measurement) -> Self {
+        let mut times = BTreeMap::new();
+        for row in &run.rows {
+            let fastest = times.entry(row.size.max(Bytes::new(1))).or_insert(row.time);
             *fastest = fastest.min(row.time);
         }
-        Some(Self { table })
+        Self(times)
     }
 
     /// Log-log between sizes. Below the table the time is held, and above it the bandwidth.
-    pub(crate) fn time(&self, size: Bytes) -> Time {
+    fn time(&self, size: Bytes) -> Time {
         let log_ratio = |a: Bytes, b: Bytes| (a.as_f64() / b.as_f64()).ln();
-        match (self.table.range(..size).next_back(), self.table.range(size..).next()) {
+        match (self.0.range(..size).next_back(), self.0.range(size..).next()) {
             (Some((&below, &from)), Some((&above, &to))) => {
                 from * (to / from).powf(log_ratio(size, below) / log_ratio(above, below))
             }

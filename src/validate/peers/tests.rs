@@ -89,3 +89,15 @@ fn interpolation_takes_the_nearest_shape_of_the_same_family() {
     assert_eq!(time("dgx-h100", 32), Some(Time::from_micros(5.0)));
     assert_eq!(time("dgx-b200", 2), None);
 }
+
+#[test]
+fn interpolation_passes_over_a_table_that_starts_above_the_size() {
+    let training = [
+        made_up("dgx-h100", 2, &[(1000, 900.0)]),
+        made_up("dgx-h100", 4, &[(10, 30.0), (1000, 950.0)]),
+    ];
+    let tables = Interpolation::new(&training, &cluster("dgx-h100", 2)).unwrap();
+    for (size, micros) in [(8, 30.0), (10, 30.0), (1000, 900.0)] {
+        assert_micros(tables.time(Bytes::new(size)), micros);
+    }
+}
