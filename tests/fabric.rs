@@ -90,7 +90,7 @@ fn pairs_under_one_rails_leaf_send_nothing_to_the_spine() {
 #[test]
 fn every_design_can_be_built() {
     for endpoints in [72, 1000, 2040, 2400, 9000, 30000] {
-        for flags in ["", "--rails 8", "--rails 4 --reserved-ports 3 --oversubscription 2/1.5"] {
+        for flags in ["", "--rails 8", "--rails 4 --reserved-ports 3 --oversubscription 2:1/3:2"] {
             let plan = json(&format!("fabric --ports 64 --endpoints {endpoints} {flags}"));
             let get = |key: &str| plan["design"][key].as_u64().unwrap();
             let usable = 64 - get("reserved_ports");
@@ -99,21 +99,63 @@ fn every_design_can_be_built() {
             assert!(get("leaf_downlinks") + get("leaf_uplinks") <= usable);
             assert!(get("spine_downlinks") + get("spine_uplinks") <= usable);
             assert!(get("spines") * get("spine_downlinks") >= get("leaves") * get("leaf_uplinks"));
-            assert_eq!(get("cores") * get("core_downlinks"), get("spines") * get("spine_uplinks"));
+            assert!(get("cores") * get("core_downlinks") >= get("spines") * get("spine_uplinks"));
             assert!(get("core_downlinks") <= usable);
             let spines_above_a_leaf = get("spines") / plan["design"]["pods"].as_u64().unwrap_or(1);
-            assert_eq!(get("leaf_uplinks") % spines_above_a_leaf, 0);
+            let leaves_below_a_spine = get("leaves").div_ceil(get("spines") / spines_above_a_leaf);
+            let most_links = get("leaf_uplinks").div_ceil(spines_above_a_leaf);
+            assert!(leaves_below_a_spine * most_links <= get("spine_downlinks"));
         }
     }
 }
 
 #[test]
-fn the_rails_last_leaves_share_a_pod() {
-    // 36 leaves a rail: a pod of 32 for each of the 8 rails, and one for the 8 × 4 left over.
-    assert_figures(
-        "--endpoints 9000 --rails 8",
-        &[("/design/pods", "9"), ("/design/spines", "288")],
+fn a_prime_number_of_uplinks_takes_no_more_spines() {
+    // Three leaves of 31 uplinks need 93 ports: two spines, with 16 and 15 links from each leaf.
+    let plan = json("fabric --endpoints 64 --reserved-ports 2");
+    assert_eq!(
+        (&plan["design"]["switches"], &plan["design"]["spine_downlinks"]),
+        (&5.into(), &48.into())
     );
+    assert!(plan["assumptions"].to_string().contains("16 links from every leaf and the others 15"));
+    // Eight leaves of 32, 16, 13 or 11 uplinks, on spines of 64 ports.
+    for (ratio, switches) in [(1, "12"), (3, "10"), (4, "10"), (5, "10")] {
+        let flags = format!("--node dgx-h100 --nodes 16 --oversubscription {ratio}");
+        assert_figures(&flags, &[("/design/switches", switches)]);
+    }
+    // Five pods send 13 links each into each of 32 planes: 65 ports, so two cores a plane.
+    assert_figures("--endpoints 8000 --oversubscription 1:1/4:1", &[("/design/cores", "64")]);
+}
+
+#[test]
+fn a_pod_holds_every_rail_of_its_nodes() {
+    // 56 leaves a pod are 7 a rail, or 224 nodes. 800 of a node's 1023 peers are then outside, and
+    // reached at a seventh of its 400 GB/s.
+    let flags = "--node dgx-h100 --nodes 1024 --oversubscription 1:1/7:1";
+    assert_figures(
+        flags,
+        &[
+            ("/design/pods", "5"),
+            ("/design/spines", "160"),
+            ("/design/break_even_percent", "14.3"),
+            ("/traffic/4/rate_gb_s", "73.1"),
+        ],
+    );
+    assert!(run(&format!("fabric {flags}"), 0).0.contains("all 8 rails of up to 224 nodes"));
+    let predict = flags.replace("--oversubscription ", "--set oversubscription=");
+    let placements = &json(&format!("predict {predict} --size 1GiB"))["placements"];
+    let design = &json(&format!("fabric {flags}"))["design"];
+    assert_eq!(placements["break_even_percent"], design["break_even_percent"]);
+    assert_eq!(placements["break_even_level"], "pod");
+}
+
+#[test]
+fn a_job_gets_no_more_than_its_pcie_links_carry() {
+    // Eight links of 63 GB/s.
+    let plan = json("fabric --node dgx-h100 --nodes 128 --port-rate 800G");
+    assert_eq!(plan["traffic"][0]["rate_gb_s"], 504.0);
+    assert!(plan["warnings"][0].as_str().unwrap().contains("PCIe"));
+    assert!(plan["cluster"]["network"].as_str().unwrap().contains("8 × 800 Gb/s"));
 }
 
 #[test]

@@ -160,9 +160,87 @@ fn groups_that_run_at_once_share_nics_and_uplinks() {
         assert_relative_eq!(time(&flags), alone * slowdown, max_relative = 1e-6);
     }
     let both = ideal(&workload, "--nodes 128 --set network.oversubscription=3");
-    let placed = |placement| millis(&find(&both["placements"], "placement", placement)["step_us"]);
+    let placed = |placement| millis(&both["placements"][format!("{placement}_us")]);
     assert_relative_eq!(placed("packed"), alone, max_relative = 1e-6);
     assert_relative_eq!(placed("scattered"), alone * 3.0, max_relative = 1e-6);
+}
+
+#[test]
+fn groups_that_share_a_nic_share_its_pcie_link() {
+    // A link of 63 GB/s carries 504 Gb/s.
+    let workload = format!("tp = 8\n{}", all_reduce("1GiB", "group = 'dp'"));
+    let [fitting, faster] = ["504G", "800G"].map(|rate| {
+        step(&workload, &format!("--node dgx-h100 --nodes 32 --set nics=4 --set nic_rate={rate}"))
+    });
+    assert_relative_eq!(
+        number(&faster["step_us"]),
+        number(&fitting["step_us"]),
+        max_relative = 1e-9
+    );
+    assert!(millis(&faster["step_us"]) > 2.0 * 31.0 / 32.0 * 1073.7 / 31.5);
+    let doubts = |step: &Value| step["warnings"].to_string().matches("PCIe").count();
+    assert_eq!((doubts(&fitting), doubts(&faster)), (0, 1));
+}
+
+#[test]
+fn interleaving_needs_microbatches_to_shorten_the_bubble() {
+    let workload = "mode = 'inference'\nparameters = 1e9\nlayers = 64\npp = 8\nmicrobatch_tokens = 1\n\
+                    compute = '100ms'";
+    for (microbatches, chunks) in [(1, 1), (1, 8), (2, 8), (5, 4), (8, 4), (24, 2)] {
+        // Plays the pipeline, in units of one chunk. Microbatches go through in rounds of eight.
+        let (mut stage_free, mut passed) = ([0; 8], vec![0; microbatches]);
+        for round in passed.chunks_mut(8) {
+            for stage in (0..8 * chunks).map(|chunk| chunk % 8) {
+                for done in round.iter_mut() {
+                    *done = stage_free[stage].max(*done) + 1;
+                    stage_free[stage] = *done;
+                }
+            }
+        }
+        let expected = 100.0 * f64::from(stage_free[7]) / (microbatches * chunks) as f64;
+        let step =
+            ideal(workload, &format!("--with tokens={microbatches} --with interleave={chunks}"));
+        assert_relative_eq!(millis(&step["step_us"]), expected, max_relative = 1e-9);
+    }
+}
+
+#[test]
+fn a_budget_that_latency_alone_exceeds_is_not_blamed_on_bandwidth() {
+    // 100 rings of 14 steps at 1 µs take 1.4 ms, and their 175 MB another 0.39 ms.
+    let flags = "--node dgx-h100 --model classic --algo ring --param domain.alpha=1us";
+    for (budget, reachable) in [("1ms", false), ("1.5ms", true)] {
+        let step =
+            step(&all_reduce("1MB", "count = 100"), &format!("{flags} --with budget={budget}"));
+        assert_relative_eq!(millis(&step["budget"]["least_us"]), 1.4, max_relative = 1e-5);
+        assert_eq!(
+            (&step["budget"]["met"], &step["budget"]["reachable"]),
+            (&false.into(), &reachable.into())
+        );
+        assert_eq!(step["groups"][0]["needed_gb_s"].is_number(), reachable);
+    }
+    let line = "step models/workloads/tp-inference-70b.toml --node dgx-h100 --with budget=1ms";
+    assert!(run(line, 0).0.contains("No bandwidth would meet"));
+}
+
+#[test]
+fn its_json_is_shaped_like_that_of_predict() {
+    let cluster = "--node dgx-h100 --nodes 128 --set kind=roce";
+    let step = json(&format!("step models/workloads/listed.toml {cluster}"));
+    let forecast = json(&format!("predict {cluster} --size 1GiB"));
+    for key in
+        ["/model_revision", "/cluster", "/placements/predicted", "/placements/break_even_percent"]
+    {
+        assert_eq!(step.pointer(key).expect(key), forecast.pointer(key).expect(key));
+    }
+    let sweep = json(&format!("sweep {cluster} --size 1GiB"));
+    assert_eq!(sweep["model_revision"], forecast["model_revision"]);
+    assert_eq!(sweep["fastest_cluster"], forecast["cluster"]);
+    // At 1:1, placement still matters where flows are hashed.
+    assert_eq!(
+        sweep["fastest"]["scattered_us"],
+        forecast["placements"]["points"][0]["scattered_us"]
+    );
+    assert!(number(&sweep["fastest"]["scattered_us"]) > 1.5 * number(&sweep["fastest"]["time_us"]));
 }
 
 #[test]
@@ -176,6 +254,9 @@ fn pipeline_stages_that_lie_leaves_apart_cross_the_uplinks() {
     // With stages 32 nodes apart, 32 of the 48 under a leaf send past it, through 16 uplinks.
     assert_relative_eq!(time(128), 40.0, max_relative = 1e-6);
     assert_relative_eq!(time(192), 60.0, max_relative = 1e-6);
+    // With stages 64 nodes apart, 64 of the 224 in a pod send past it, at 7:1.
+    let pods = ideal(send, "--nodes 1024 --with pp=16 --set oversubscription=1:1/7:1");
+    assert_relative_eq!(millis(&pods["step_us"]), 20.0 * 64.0 / 224.0 * 7.0, max_relative = 1e-6);
 }
 
 #[test]
@@ -252,10 +333,15 @@ fn doubts_are_warned_of() {
         ("tp = 3\nlayers = 4\nhidden = 8\ntokens = 64", "tp, dp groups do not line up"),
         ("pp = 3\nlayers = 4", "does not divide `layers`"),
         ("tokens = 1e9\npeak_tflops = 1", "`peak_tflops`"),
+        ("layers = 80\nhidden = 8192\ntokens = 64", "`parameters` is 1000000000"),
+        (&all_reduce("1GB", "group = 'tp'"), "listed on tp are left out"),
     ] {
         let step = ideal(&format!("parameters = 1e9\ncompute = '1s'\n{workload}"), "--nodes 3");
         assert!(step["warnings"].to_string().contains(words), "{}", step["warnings"]);
     }
+    let (_, warnings) =
+        run("step models/workloads/fsdp-8b.toml --node dgx-h100 --with parameters=70", 0);
+    assert!(warnings.contains("`parameters` is 70"), "{warnings}");
 }
 
 #[test]
@@ -274,6 +360,7 @@ fn mistakes_name_their_key_and_line() {
         ("hidden = 8", &["hidden", "needs `layers`"]),
         ("update = 5", &["update", "no unit"]),
         ("efficiency = nan", &["efficiency"]),
+        ("peak_tflops = 989e12", &["peak_tflops", "such as 989"]),
         ("budget = '0%'", &["budget"]),
         ("tp = 2\nTP = 4", &["twice"]),
         ("[model]\nlayers = 2", &["job.toml:3", "no table"]),

@@ -58,7 +58,7 @@ fn published_strong_scaling_stops_at_the_transfer() {
 #[test]
 fn measured_compute_scales_only_when_told_its_gpus() {
     let scratch = Scratch::new();
-    let path = scratch.write("job.toml", "parameters = 1\ntokens = 1000\ncompute = '8s'");
+    let path = scratch.write("job.toml", "parameters = 1e5\ntokens = 1000\ncompute = '8s'");
     let flags = format!("--workload {path} --vary nodes=1,2,4");
     assert!(ideal(&flags)["warnings"].to_string().contains("compute_gpus"));
     let scaled = ideal(&format!("{flags} --with compute_gpus=8"));
@@ -72,7 +72,8 @@ fn lists_and_ranges_give_their_values_in_order() {
         ("nodes=2..5", "nodes", json!([2, 3, 4, 5])),
         ("nodes=2..9:3,20", "nodes", json!([2, 5, 8, 20])),
         ("nodes=3..243:x3", "nodes", json!([3, 9, 27, 81, 243])),
-        ("size=1K..5KiB", "size_bytes", json!([1024, 2048, 4096])),
+        ("size=1K..5KiB", "size_bytes", json!([1024, 2048, 4096, 5120])),
+        ("size=1K..5KiB:x2", "size_bytes", json!([1024, 2048, 4096])),
         ("size=1MB..3MB:1MB", "size_bytes", json!([1_000_000, 2_000_000, 3_000_000])),
         ("nic_rate=200G..400G:x2", "node.nic_rate", json!(["200G", "400G"])),
         ("nic_rate=25GB/s..400Gb/s:x2", "node.nic_rate", json!(["200Gb/s", "400Gb/s"])),
@@ -81,6 +82,52 @@ fn lists_and_ranges_give_their_values_in_order() {
         ("param.overhead=500us..1ms:500us", "param.overhead", json!(["500us", "1000us"])),
     ] {
         assert_eq!(column(&ideal(&format!("--nodes 2 --vary {vary}"))["designs"], key), expected);
+    }
+}
+
+#[test]
+fn a_range_of_counts_keeps_its_billions() {
+    let scratch = Scratch::new();
+    let path = scratch.write("job.toml", "parameters = 1e9\ncompute = '0s'");
+    for (range, billions) in [
+        ("10B..70B:30B", [10.0, 40.0, 70.0]),
+        ("500M..2B:x2", [0.5, 1.0, 2.0]),
+        ("500000K..2000M:x2", [0.5, 1.0, 2.0]),
+    ] {
+        let flags =
+            format!("--nodes 2 --gpus-per-node 1 --workload {path} --vary parameters={range}");
+        // Two bytes each, at 50 GB/s.
+        for (time, billions) in numbers(&ideal(&flags)["designs"], "time_us").iter().zip(billions) {
+            assert_relative_eq!(*time, billions * 40e3, max_relative = 1e-9);
+        }
+    }
+}
+
+#[test]
+fn sizes_are_read_as_predict_reads_them() {
+    let flags = "--node dgx-h100 --size 1000,1MB..1GB";
+    let swept = column(&json(&format!("sweep {flags}"))["designs"], "size_bytes");
+    assert_eq!(swept, column(&json(&format!("predict {flags}"))["points"], "size_bytes"));
+    assert_eq!(swept[11], 1_000_000_000);
+}
+
+#[test]
+fn nics_that_the_gpus_cannot_feed_change_nothing() {
+    // Eight PCIe links of 63 GB/s feed 8 × 504 Gb/s.
+    let times = |vary: &str| {
+        numbers(&json(&format!("sweep --node dgx-h100 --nodes 128 {vary}"))["designs"], "time_us")
+    };
+    let rates = times("--vary nic_rate=400G,504G,800G");
+    assert!(rates.is_sorted_by(|a, b| a >= b), "{rates:?}");
+    assert_relative_eq!(rates[2], rates[1], max_relative = 1e-9);
+    assert_relative_eq!(times("--vary nics=16")[0], rates[1], max_relative = 1e-9);
+}
+
+#[test]
+fn one_compute_speed_for_several_gpus_is_pointed_out() {
+    for vary in ["gpu=a100,b200", "preset=dgx-a100,dgx-b200"] {
+        let sweep = ideal(&format!("--workload models/workloads/fsdp-8b.toml --vary {vary}"));
+        assert!(sweep["warnings"].to_string().contains("every GPU gets the workload's"));
     }
 }
 
@@ -191,6 +238,10 @@ fn mistakes_are_refused_before_any_row() {
         ("--vary nodes=2..8:0", &["step"]),
         ("--vary nodes=2..8:x1", &["factor"]),
         ("--vary nodes=2..inf", &["not numbers"]),
+        ("--vary nodes=1,024", &["nodes", "one number"]),
+        ("--size 1,048,576", &["size", "one number"]),
+        ("--vary link_rate=450G..900G:x2", &["link_rate", "ambiguous"]),
+        ("--vary link_rate=450G..900GB/s:x2", &["link_rate", "one unit"]),
         ("--vary nodes=2,,4", &["empty"]),
         ("--vary nodes=2 --vary nodes=4", &["twice"]),
         ("--vary nic_rate=400G,800", &["node.nic_rate", "no unit"]),

@@ -140,6 +140,6 @@ pub(super) fn run(args: Args) -> Result<Outcome> {
     let Args { endpoints, rails, partition, .. } = args;
     let plan = fabric::plan(&spec, &Request { endpoints, rails, partition, questions })?;
     let (rows, document) = (std::slice::from_ref(&plan.design), || views::fabric::document(&plan));
-    args.output.emit(&plan, rows, &[] as &[&str], document, &args.cluster.inputs())?;
+    args.output.emit(&plan, rows, &plan.warnings, document, &args.cluster.inputs())?;
     Ok(Outcome::Fine)
 }

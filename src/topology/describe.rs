@@ -1,5 +1,7 @@
 //! A cluster in words: what was understood, and what was assumed.
 
+use serde::Serializer;
+
 use super::fabric::{Clos, Placement, Routing, Split};
 use super::{Cluster, Network, Wiring};
 use crate::text::counted;
@@ -7,6 +9,14 @@ use crate::units::significant;
 
 fn percent(share: f64) -> String {
     format!("{}%", significant(100.0 * share, 3))
+}
+
+/// Writes a [`Cluster::summary`] as an object, with its labels as keys.
+pub(crate) fn summary_as_object<S: Serializer>(
+    lines: &[(String, String)],
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    to.collect_map(lines.iter().map(|(label, text)| (label.to_lowercase().replace(' ', "_"), text)))
 }
 
 impl Split {
@@ -27,6 +37,18 @@ impl Clos {
             text += &format!(", pods {}", self.spine.describe());
         }
         text
+    }
+
+    /// How the rails are divided among the pods, where there are both.
+    pub(crate) fn pod_assumption(&self) -> Option<String> {
+        (self.tiers > 2 && self.rails > 1).then(|| {
+            let holders = match self.pods_abreast() {
+                1 => "A pod holds".into(),
+                pods => format!("{pods} pods together hold"),
+            };
+            let nodes = counted(self.per_rail_in_pod(), "node");
+            format!("{holders} all {} rails of up to {nodes}.", self.rails)
+        })
     }
 }
 
@@ -172,6 +194,7 @@ fn routing_assumptions(network: &Network, clos: &Clos) -> Vec<String> {
         format!("{placement} (network.placement), and {rails} (network.rail_optimised)."),
         format!("{routing}, with {others} (network.background_load)."),
     ];
+    notes.extend(clos.pod_assumption());
     if fabric.switch_ports.is_none() {
         notes.push(format!(
             "No switch is named, so the fabric is sized to fit with {}-port switches \

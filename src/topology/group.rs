@@ -2,6 +2,7 @@
 
 use super::fabric::Placement;
 use super::{Cluster, Layout, Tier};
+use crate::Bandwidth;
 
 /// Ranks that are evenly spaced in the job's order. Groups of one kind tile the job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,7 +33,8 @@ fn greatest_common_divisor(a: u32, b: u32) -> u32 {
 }
 
 impl Cluster {
-    /// The cluster that `group` sees. `job` is this cluster's own layout.
+    /// The cluster that `group` sees. `job` is this cluster's own layout, with whatever caps the
+    /// model puts on its exit, since the groups share what is left.
     pub(crate) fn of_group(&self, group: RankGroup, job: &Layout) -> Self {
         if group.ranks == job.ranks {
             return self.clone();
@@ -68,7 +70,7 @@ impl Cluster {
     }
 
     /// Scatters a group whose ranks lie so far apart that a ring of them can fill the uplinks.
-    /// Gives the share of that scattered traffic which really leaves a leaf.
+    /// Gives the share of that scattered traffic which really meets the narrowest of them.
     fn spread_over_leaves(&mut self, group: RankGroup, job: &Layout) -> f64 {
         let leaving = |tier: &Tier| {
             let under = f64::from(tier.domains) * f64::from(job.gpus_per_domain);
@@ -77,7 +79,8 @@ impl Cluster {
             let share = f64::min(f64::from(group.stride) / under, 1.0);
             (is_spread && share > f64::min(tier.uplink / job.exit, 0.5)).then_some(share)
         };
-        let (Some(network), Some(share)) = (&mut self.network, job.tiers.first().and_then(leaving))
+        let limits = job.tiers.iter().filter_map(|tier| Some(tier.uplink / leaving(tier)?));
+        let (Some(network), Some(limit)) = (&mut self.network, limits.reduce(Bandwidth::min))
         else {
             return 1.0;
         };
@@ -86,11 +89,12 @@ impl Cluster {
         if was_packed && job.tiers.get(1).and_then(leaving).is_none() {
             // Its neighbours are in one pod, so it sees two tiers, if they can hold it.
             let tiers = network.fabric.tiers.replace(2);
-            if network.clos(self.nodes).is_err() {
-                network.fabric.tiers = tiers;
+            if network.clos(self.nodes).is_ok() {
+                return job.tiers[0].uplink / limit;
             }
+            network.fabric.tiers = tiers;
         }
-        share
+        job.tiers.iter().map(|tier| tier.uplink).fold(limit, Bandwidth::min) / limit
     }
 
     /// Leaves the group only its own GPUs' part of a domain's exit and of the uplinks.

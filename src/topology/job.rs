@@ -16,6 +16,19 @@ impl Cluster {
         Ok(cluster)
     }
 
+    /// The same job on links, NICs and uplinks so fast that none of them limits it.
+    pub(crate) fn with_unlimited_rates(&self) -> Self {
+        const FASTER: f64 = 1e6;
+        let mut cluster = self.clone();
+        let links = &mut cluster.node.interconnect;
+        (links.rate, links.pcie_rate) = (links.rate * FASTER, links.pcie_rate * FASTER);
+        if let Some(network) = &mut cluster.network {
+            network.nic_rate = network.nic_rate * FASTER;
+            (network.fabric.domain_exit, network.fabric.requests) = (None, None);
+        }
+        cluster
+    }
+
     /// NICs of one node that the job gets: its share, rounded up to a whole NIC.
     pub(super) fn nics_used(&self, network: &Network) -> u32 {
         let share = u64::from(network.nics) * u64::from(self.gpus_per_node);

@@ -127,6 +127,28 @@ impl Cluster {
         }
         layout
     }
+
+    /// What a domain's PCIe links can feed its NICs: one link for each NIC, or for each GPU if
+    /// they are fewer. `layout` is this cluster's own.
+    pub(crate) fn slots_exit(&self, layout: &Layout) -> Bandwidth {
+        let nics = self.network.as_ref().map_or(0.0, |it| layout.wired_exit / it.nic_rate);
+        self.node.interconnect.pcie_rate * nics.min(layout.gpus_per_domain.into())
+    }
+
+    /// `layout`, with neither a NIC nor a GPU sending faster than its PCIe link.
+    pub(crate) fn within_pcie_slots(&self, layout: Layout) -> Layout {
+        Layout {
+            nic: layout.nic.min(self.node.interconnect.pcie_rate),
+            exit: layout.exit.min(self.slots_exit(&layout)),
+            ..layout
+        }
+    }
+
+    /// The rate of a PCIe link, if those links hold the job's NICs back.
+    pub(crate) fn limiting_slot(&self) -> Option<Bandwidth> {
+        let layout = self.layout();
+        (self.slots_exit(&layout) < layout.exit).then_some(self.node.interconnect.pcie_rate)
+    }
 }
 
 impl Node {

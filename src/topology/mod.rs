@@ -12,6 +12,7 @@ pub(crate) mod spec;
 pub(crate) use catalog::gpu_for_device;
 pub use cluster::Cluster;
 pub(crate) use cluster::{Gpu, Interconnect, Launch, Network, Node, Software, Transport, Wiring};
+pub(crate) use describe::summary_as_object;
 pub(crate) use group::RankGroup;
 pub(crate) use job::MAX_GPUS;
 pub(crate) use layout::{Crossing, Layout, Level, Pattern, Tier};

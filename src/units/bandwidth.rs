@@ -17,6 +17,8 @@ use crate::{Error, Result};
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, serde::Serialize)]
 pub struct Bandwidth(f64);
 
+const PER_SECOND: [&str; 3] = ["/sec", "/s", "ps"];
+
 impl Bandwidth {
     /// A rate of `rate` × 10⁹ bytes a second.
     pub const fn from_gigabytes_per_second(rate: f64) -> Self {
@@ -39,6 +41,19 @@ impl Bandwidth {
     pub(crate) const fn as_gigabits_per_second(self) -> f64 {
         self.0 * 8.0
     }
+
+    /// Reads the rate of anything but a NIC or a port. NVLink and PCIe are quoted in bytes, so
+    /// there a bare `450G` could be either.
+    pub(crate) fn parse_explicit(text: &str) -> Result<Self> {
+        let rate = text.parse()?;
+        if PER_SECOND.iter().any(|suffix| text.trim().ends_with(suffix)) {
+            return Ok(rate);
+        }
+        Err(Error::new(
+            format!("the rate `{text}` is ambiguous: only a NIC's or a port's may drop the b/s"),
+            "write bytes as 450GB/s or bits as 3600Gb/s, in one direction",
+        ))
+    }
 }
 
 scalar_arithmetic!(Bandwidth);
@@ -54,7 +69,7 @@ fn gigabytes_per_second_in(unit: &str) -> Option<f64> {
         Some(rest) => (1024f64, rest),
         None => (1000.0, letters.as_str()),
     };
-    let per_second = ["/sec", "/s", "ps"].iter().find_map(|suffix| rest.strip_suffix(suffix));
+    let per_second = PER_SECOND.iter().find_map(|suffix| rest.strip_suffix(suffix));
     // An all-lower-case unit may have lost the capital of its B as well.
     let case_is_kept = prefix.is_ascii_uppercase();
     let bits = match (per_second, rest) {

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 pub(crate) use breakdown::Breakdown;
 pub(crate) use placement::Placements;
-pub(crate) use question::{Algorithms, Question, parse_sizes};
+pub(crate) use question::{Algorithms, Question, parse_sizes, refuse_grouped_digits};
 
 use super::{Formulas, Prediction, Predictor, Range};
+use crate::topology::summary_as_object;
 use crate::{Algorithm, Bandwidth, Bytes, Cluster, Collective, Forced, Model, Result, Time};
 
 /// The sizes of the usual curve that are explained: a small, a middling and a large one.
@@ -24,7 +25,7 @@ pub(crate) struct Forecast {
     pub ranks: u32,
     pub nodes: u32,
     /// What was understood of the cluster, as labelled lines.
-    #[serde(serialize_with = "as_object")]
+    #[serde(serialize_with = "summary_as_object")]
     pub cluster: Vec<(String, String)>,
     pub forced: Forced,
     /// One for each size asked, in order.
@@ -37,7 +38,7 @@ pub(crate) struct Forecast {
     pub explanations: Vec<Breakdown>,
     /// Every algorithm at every size, one algorithm after another. Only when comparing.
     pub comparison: Vec<Prediction>,
-    /// Only on an oversubscribed fabric.
+    /// Only where the uplinks can slow a scattered job.
     pub placements: Option<Placements>,
     pub assumptions: Vec<String>,
     pub warnings: Vec<String>,
@@ -131,11 +132,4 @@ fn assumptions(model: &Model, cluster: &Cluster, collective: Collective) -> Vec<
     }
     notes.extend(cluster.assumptions());
     notes
-}
-
-fn as_object<S: serde::Serializer>(
-    lines: &[(String, String)],
-    to: S,
-) -> std::result::Result<S::Ok, S::Error> {
-    to.collect_map(lines.iter().map(|(label, text)| (label.to_lowercase().replace(' ', "_"), text)))
 }

@@ -3,15 +3,13 @@
 use serde::Serialize;
 
 use super::Question;
-use crate::topology::fabric::Placement;
+use crate::topology::fabric::{Placement, Placing};
 use crate::{Bytes, Cluster, Model, Result, Time};
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Placements {
-    /// The one that the rest of the forecast is for.
-    pub predicted: Placement,
-    /// The share of a leaf's traffic that can leave it before its uplinks set the pace.
-    pub break_even_percent: f64,
+    #[serde(flatten)]
+    pub placing: Placing,
     pub points: Vec<PlacedPoint>,
 }
 
@@ -32,27 +30,17 @@ impl Placements {
         question: &Question,
         sizes: &[Bytes],
     ) -> Result<Option<Self>> {
-        if !cluster.is_oversubscribed() {
-            return Ok(None);
-        }
+        let Some(placing) = cluster.placing() else { return Ok(None) };
         let predictors = [Placement::Packed, Placement::Scattered].map(|placement| {
             Some(model.predictor(&cluster.placed(placement)?, question.collective, question.forced))
         });
-        let ([Some(packed), Some(scattered)], Some(predicted), Some(share)) =
-            (predictors, cluster.placement(), cluster.break_even_share())
-        else {
-            return Ok(None);
-        };
+        let [Some(packed), Some(scattered)] = predictors else { return Ok(None) };
         let (packed, scattered) = (packed?, scattered?);
         let point = |&size| PlacedPoint {
             size,
             packed: packed.time(size),
             scattered: scattered.time(size),
         };
-        Ok(Some(Self {
-            predicted,
-            break_even_percent: 100.0 * share,
-            points: sizes.iter().map(point).collect(),
-        }))
+        Ok(Some(Self { placing, points: sizes.iter().map(point).collect() }))
     }
 }

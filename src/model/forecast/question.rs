@@ -47,16 +47,22 @@ impl FromStr for Algorithms {
     }
 }
 
+/// Refuses a list of `items` that is surely one number with separators, such as `1,048,576`.
+pub(crate) fn refuse_grouped_digits(list: &str, items: &str) -> Result<()> {
+    if list.split(',').any(|item| matches!(item.trim().as_bytes(), [b'0', b'0'..=b'9', ..])) {
+        return Err(Error::new(
+            format!("`{list}` looks like one number, and commas separate {items}"),
+            "write the number without commas",
+        ));
+    }
+    Ok(())
+}
+
 /// Reads a list of sizes and of ranges that double, such as `1000,1M..1G`, keeping its order.
 pub(crate) fn parse_sizes(text: &str) -> Result<Vec<Bytes>> {
+    refuse_grouped_digits(text, "sizes")?;
     let mut sizes = Vec::new();
     for item in text.split(',').map(str::trim) {
-        if matches!(item.as_bytes(), [b'0', b'0'..=b'9', ..]) {
-            return Err(Error::new(
-                format!("`{text}` looks like one number, and commas separate sizes"),
-                "write the number without commas",
-            ));
-        }
         let (from, to) = item.split_once("..").unwrap_or((item, item));
         let (from, to): (Bytes, Bytes) = (from.parse()?, to.parse()?);
         if from > to {

@@ -46,11 +46,11 @@ pub(super) struct Uplinks {
 impl Job {
     pub(crate) fn new(
         cluster: &Cluster,
-        mut layout: Layout,
+        layout: Layout,
         collective: Collective,
         forced: Forced,
     ) -> Self {
-        within_pcie_slots(cluster, &mut layout);
+        let layout = cluster.within_pcie_slots(layout);
         let (node, hardware) = (&cluster.node, Hardware::of(cluster, &layout));
         let sharp = layout.domains > 1 && cluster.network.as_ref().is_some_and(|it| it.sharp);
         let may_be_pat = !collective.is_point_to_point() && layout.gpus_per_domain == 1;
@@ -110,21 +110,7 @@ impl Job {
     }
 }
 
-/// Neither a NIC nor a GPU sends faster than its PCIe link.
-fn within_pcie_slots(cluster: &Cluster, layout: &mut Layout) {
-    let Some(network) = cluster.network.as_ref().filter(|_| layout.domains > 1) else { return };
-    let slots = (layout.wired_exit / network.nic_rate).min(layout.gpus_per_domain.into());
-    let slot = cluster.node.interconnect.pcie_rate;
-    layout.nic = layout.nic.min(slot);
-    layout.exit = layout.exit.min(slot * slots);
-}
-
 fn tightest(layout: &Layout, pattern: Pattern) -> Option<Uplinks> {
-    let crossings = layout.crossings(pattern);
-    let all = crossings.iter().map(|it| Uplinks {
-        level: it.level,
-        exit: it.rate / it.share,
-        spread: it.spread,
-    });
-    all.reduce(|tightest, next| if next.exit < tightest.exit { next } else { tightest })
+    let crossing = layout.tightest_crossing(pattern)?;
+    Some(Uplinks { level: crossing.level, exit: crossing.exit(), spread: crossing.spread })
 }

@@ -69,8 +69,8 @@ const BLACKWELL: Generation = Generation {
     plateau: 1.4,
 };
 
-/// The channels that NCCL would plan for a job. It sees datasheet rates, and no slow link,
-/// uplink or cap. Rates are in GB/s.
+/// The channels that NCCL would plan for a job. It sees the datasheet rates of the links, the NICs
+/// and their PCIe slots, and no slow link, uplink or cap. Rates are in GB/s.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Plan {
     pub generation: &'static Generation,
@@ -112,10 +112,11 @@ impl Plan {
             (true, _) => NVLINK_SHARE * rate(layout.link) / cluster.node.slow_link,
         };
         let (mut channels, mut ring) = (link / generation.channel[0], link);
-        let exit = NIC_SHARE * rate(layout.wired_exit);
+        let fed = rate(layout.wired_exit.min(cluster.slots_exit(layout)));
+        let exit = NIC_SHARE * fed;
         if let Some(network) = cluster.network.as_ref().filter(|_| reach > 0) {
             let rails = (layout.wired_exit / network.nic_rate).min(layout.gpus_per_domain.into());
-            channels = channels.min(rails.max(rate(layout.wired_exit) / generation.channel[1]));
+            channels = channels.min(rails.max(fed / generation.channel[1]));
             // A ring leaves by each GPU in turn, which spares that GPU's links.
             ring = (link / others(layout.gpus_per_domain.max(2).into()))
                 .min(exit)

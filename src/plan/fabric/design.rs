@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::topology::Level;
 use crate::topology::fabric::Clos;
 use crate::{Bandwidth, Cluster, Error, Result};
 
@@ -22,8 +23,10 @@ pub(crate) struct Design {
     pub pods: Option<u64>,
     pub leaf_downlinks: u32,
     pub leaf_uplinks: u32,
+    /// Of the fullest spine.
     pub spine_downlinks: u32,
     pub spine_uplinks: u32,
+    /// Of the fullest core.
     pub core_downlinks: u32,
     pub cables: u64,
     pub leaf_spine_cables: u64,
@@ -31,16 +34,17 @@ pub(crate) struct Design {
     pub bisection_gb_s: Bandwidth,
     /// The bisection over the endpoints on one side of it.
     pub per_endpoint_gb_s: Bandwidth,
-    /// The share of a leaf's traffic that can leave it before its uplinks set the pace.
+    /// The share of a leaf's or a pod's traffic that can leave it before its uplinks set the pace.
     pub break_even_percent: Option<f64>,
+    pub break_even_level: Option<Level>,
 }
 
-/// The fewest switches of `ports` ports over which `below` switches spread `uplinks` each, evenly.
-fn evenly_above(below: u64, uplinks: u32, ports: u32) -> u64 {
-    let fits = |&above: &u32| {
-        uplinks.is_multiple_of(above) && below * u64::from(uplinks / above) <= u64::from(ports)
-    };
-    (1..uplinks).find(fits).unwrap_or(uplinks).into()
+/// The fewest switches of `ports` ports that take `uplinks` from each of `below` switches, and the
+/// links into the fullest. Each has equally many links from all those below, so no path narrows.
+fn top_tier(below: u64, uplinks: u32, ports: u32) -> (u64, u32) {
+    let below = below.min(ports.into()) as u32;
+    let switches = uplinks.div_ceil(ports / below);
+    (switches.into(), below * uplinks.div_ceil(switches))
 }
 
 impl Design {
@@ -52,15 +56,15 @@ impl Design {
     pub(super) fn of(clos: &Clos, rate: Bandwidth, background_load: f64) -> Self {
         let Clos { tiers, leaf, spine, usable_ports, .. } = *clos;
         let (endpoints, up) = (clos.endpoints(), u64::from(leaf.up));
-        let (leaves, spines, cores) = match tiers {
-            1 => (1, 0, 0),
-            2 => (clos.leaves(), evenly_above(clos.leaves(), leaf.up, usable_ports), 0),
-            // Spine i of every pod joins plane i of the cores.
-            _ => (
-                clos.leaves(),
-                clos.pods() * up,
-                up * evenly_above(clos.pods(), spine.up, usable_ports),
-            ),
+        let leaves = if tiers > 1 { clos.leaves() } else { 1 };
+        let ((spines, spine_downlinks), (cores, core_downlinks)) = match tiers {
+            1 => ((0, 0), (0, 0)),
+            2 => (top_tier(leaves, leaf.up, usable_ports), (0, 0)),
+            _ => {
+                // Spine i of every pod joins plane i of the cores.
+                let (plane, downlinks) = top_tier(clos.pods(), spine.up, usable_ports);
+                ((clos.pods() * up, spine.down), (up * plane, downlinks))
+            }
         };
         let leaf_uplinks = if tiers > 1 { leaf.up } else { 0 };
         let spine_uplinks = if tiers > 2 { spine.up } else { 0 };
@@ -73,8 +77,7 @@ impl Design {
         if tiers > 2 && clos.pods() > 1 {
             narrowest = narrowest.min(spine_core_cables);
         }
-        let open_share = f64::from(leaf.up) / f64::from(leaf.down) * (1.0 - background_load);
-        let each = |cables: u64, switches| cables.checked_div(switches).unwrap_or(0) as u32;
+        let break_even = clos.break_even(background_load);
         Self {
             tiers,
             endpoints,
@@ -90,16 +93,38 @@ impl Design {
             pods: (tiers > 2).then(|| clos.pods()),
             leaf_downlinks: if tiers > 1 { leaf.down } else { usable_ports },
             leaf_uplinks,
-            spine_downlinks: if tiers > 2 { spine.down } else { each(leaf_spine_cables, spines) },
+            spine_downlinks,
             spine_uplinks,
-            core_downlinks: each(spine_core_cables, cores),
+            core_downlinks,
             cables: endpoints + leaf_spine_cables + spine_core_cables,
             leaf_spine_cables,
             spine_core_cables,
             bisection_gb_s: rate * (narrowest as f64 / 2.0),
             per_endpoint_gb_s: rate * (narrowest as f64 / endpoints as f64),
-            break_even_percent: (tiers > 1).then_some(100.0 * open_share),
+            break_even_percent: break_even.map(|it| it.percent),
+            break_even_level: break_even.map(|it| it.level),
         }
+    }
+
+    /// How the uplinks are spread over the top tier, where they do not divide evenly.
+    pub(super) fn uneven_spread(&self) -> Option<String> {
+        let (below, uplinks, above, switches) = match self.tiers {
+            1 => return None,
+            2 => ("leaf", self.leaf_uplinks, "spines", self.spines),
+            _ => {
+                let plane = self.cores / u64::from(self.leaf_uplinks);
+                ("spine", self.spine_uplinks, "cores of its plane", plane)
+            }
+        };
+        let each = u64::from(uplinks) / switches;
+        (each * switches < uplinks.into()).then(|| {
+            format!(
+                "A {below}'s {uplinks} uplinks do not divide evenly over the {switches} {above}: \
+                 some take {} links from every {below} and the others {each}, which loses no \
+                 bandwidth.",
+                each + 1
+            )
+        })
     }
 }
 

@@ -8,8 +8,10 @@ use serde::Serialize;
 pub(crate) use congestion::{Congestion, Questions};
 pub(crate) use design::{Design, Partition};
 
+use super::as_texts;
+use crate::model::Warning;
 use crate::topology::fabric::{Clos, Fabric, Placement};
-use crate::topology::{Cluster, ClusterSpec, Level, Pattern};
+use crate::topology::{Cluster, ClusterSpec, Level, Pattern, summary_as_object};
 use crate::{Bandwidth, Error, Result};
 
 /// What to size, besides the keys of the cluster.
@@ -25,6 +27,9 @@ pub(crate) struct Request {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Plan {
+    /// What was understood of the cluster, as labelled lines. Empty for bare endpoints.
+    #[serde(serialize_with = "summary_as_object")]
+    pub cluster: Vec<(String, String)>,
     pub design: Design,
     pub partition: Option<Partition>,
     /// For a cluster: what each pattern of its job gets.
@@ -32,8 +37,8 @@ pub(crate) struct Plan {
     #[serde(flatten)]
     pub congestion: Congestion,
     pub assumptions: Vec<String>,
-    #[serde(skip)]
-    pub cluster: Option<Cluster>,
+    #[serde(serialize_with = "as_texts")]
+    pub warnings: Vec<Warning>,
 }
 
 /// One pattern of traffic under one placement.
@@ -65,13 +70,16 @@ pub(crate) fn plan(spec: &ClusterSpec, request: &Request) -> Result<Plan> {
     };
     let partition =
         request.partition.map(|gpus| Partition::of(&clos, rate, gpus, endpoints_per_gpu));
+    let design = Design::of(&clos, rate, fabric.background_load);
+    let slot = cluster.as_ref().and_then(Cluster::limiting_slot);
     Ok(Plan {
-        design: Design::of(&clos, rate, fabric.background_load),
+        cluster: cluster.as_ref().map(Cluster::summary).unwrap_or_default(),
         partition: partition.transpose()?,
         traffic: cluster.as_ref().map(traffic).unwrap_or_default(),
         congestion: request.questions.answer(&clos, rate)?,
-        assumptions: assumptions(cluster.as_ref()),
-        cluster,
+        assumptions: assumptions(cluster.as_ref(), &clos, &design),
+        warnings: Vec::from_iter(slot.map(|slot| Warning::SlotLimitsNic { slot })),
+        design,
     })
 }
 
@@ -108,13 +116,12 @@ fn traffic(cluster: &Cluster) -> Vec<Traffic> {
     let mut rows = Vec::new();
     for (name, pattern) in PATTERNS {
         for &placement in Placement::ALL {
-            let Some(layout) = cluster.placed(placement).map(|it| it.layout()) else { continue };
+            let Some(placed) = cluster.placed(placement) else { continue };
+            let layout = placed.within_pcie_slots(placed.layout());
             let crossings = layout.crossings(pattern);
-            let limits =
-                crossings.iter().map(|crossing| (crossing.level, crossing.rate / crossing.share));
-            let (bottleneck, rate_gb_s) = limits.fold((Level::Nic, layout.exit), |least, limit| {
-                if limit.1 < least.1 { limit } else { least }
-            });
+            let uplinks = layout.tightest_crossing(pattern).filter(|it| it.exit() < layout.exit);
+            let (bottleneck, rate_gb_s) =
+                uplinks.map_or((Level::Nic, layout.exit), |it| (it.level, it.exit()));
             let uplink_percent = crossings.first().map_or(0.0, |leaf| 100.0 * leaf.share);
             rows.push(Traffic { pattern: name, placement, uplink_percent, rate_gb_s, bottleneck });
         }
@@ -122,14 +129,18 @@ fn traffic(cluster: &Cluster) -> Vec<Traffic> {
     rows
 }
 
-fn assumptions(cluster: Option<&Cluster>) -> Vec<String> {
+fn assumptions(cluster: Option<&Cluster>, clos: &Clos, design: &Design) -> Vec<String> {
     let mut notes = vec![
         "Rates are in one direction. Every port runs at the endpoints' rate, and a cable joins two ports."
             .to_owned(),
     ];
+    notes.extend(design.uneven_spread());
     match cluster {
         Some(cluster) => notes.extend(cluster.assumptions()),
-        None => notes.push("These figures are derived, not validated against measurements.".into()),
+        None => {
+            notes.extend(clos.pod_assumption());
+            notes.push("These figures are derived, not validated against measurements.".into());
+        }
     }
     notes
 }

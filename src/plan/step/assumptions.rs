@@ -1,6 +1,7 @@
 //! What a step's figures rest on, in words.
 
-use super::{Placed, those_that_hold};
+use super::Placed;
+use crate::plan::those_that_hold;
 
 impl Placed<'_> {
     pub(crate) fn assumptions(&self) -> Vec<String> {

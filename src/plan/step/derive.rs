@@ -167,8 +167,7 @@ impl<'a> Passes<'a> {
         let job = self.job;
         let microbatches = job.microbatches();
         let passes = self.passes();
-        let bubble = f64::from(job.degrees.pp - 1) / job.interleave();
-        self.plain(Local::Bubble, passes, bubble);
+        self.plain(Local::Bubble, passes, job.bubble());
         if job.is_sharded() {
             passes.iter().for_each(|&pass| self.bucketed(pass, microbatches));
         } else if self.reductions.is_empty() {

@@ -131,6 +131,16 @@ impl<'a> Job<'a> {
         split.map_or(1.0, |(tokens, most)| (tokens / most).ceil())
     }
 
+    /// The time that a stage idles, in microbatches. Interleaving shortens it only as far as there
+    /// are microbatches to fill the stages: the first still passes through all of them in turn,
+    /// and each other ends one chunk later.
+    pub(super) fn bubble(&self) -> f64 {
+        let (stages, chunks) = (f64::from(self.degrees.pp), self.interleave());
+        let microbatches = self.microbatches();
+        let last_ends = stages + (microbatches - 1.0) / chunks;
+        f64::max((stages - 1.0) / chunks, last_ends - microbatches)
+    }
+
     /// How long the step's FLOPs would take at the peak rate.
     pub(super) fn time_at_peak(&self) -> Option<Time> {
         let keys = self.keys();

@@ -23,9 +23,10 @@ use traffic::{Budget, GroupTraffic, Traffic};
 pub(crate) use warning::Warning;
 use workload::Workload;
 
+use super::as_texts;
 use crate::model::Formulas;
-use crate::topology::fabric::Placement;
-use crate::topology::{Cluster, ClusterSpec, Key};
+use crate::topology::fabric::{Placement, Placing};
+use crate::topology::{Cluster, ClusterSpec, Key, summary_as_object};
 use crate::{Forced, Model, Result, Time};
 
 /// All that a step depends on.
@@ -41,7 +42,11 @@ pub(crate) struct Scenario<'a> {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Step {
     pub model: Formulas,
+    pub model_revision: u32,
     pub gpus: u32,
+    /// What was understood of the cluster, as labelled lines.
+    #[serde(serialize_with = "summary_as_object")]
+    pub cluster: Vec<(String, String)>,
     #[serde(flatten)]
     pub degrees: Degrees,
     pub microbatches: u64,
@@ -67,25 +72,28 @@ pub(crate) struct Step {
     pub budget: Option<Budget>,
     pub groups: Vec<GroupTraffic>,
     pub collectives: Vec<Traffic>,
-    /// Packed and scattered, on an oversubscribed fabric.
-    pub placements: Vec<PlacedStep>,
+    /// Only where the uplinks can slow a scattered job.
+    pub placements: Option<Placements>,
     pub remedies: Vec<Remedy>,
     pub assumptions: Vec<String>,
     #[serde(serialize_with = "as_texts")]
     pub warnings: Vec<Warning>,
     #[serde(skip)]
-    pub cluster: Cluster,
-    #[serde(skip)]
     pub timeline: Vec<Span>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub(crate) struct PlacedStep {
-    pub placement: Placement,
-    #[serde(rename = "step_us")]
-    pub time: Time,
-    #[serde(rename = "exposed_us")]
-    pub exposed: Time,
+pub(crate) struct Placements {
+    #[serde(flatten)]
+    pub placing: Placing,
+    #[serde(rename = "packed_us")]
+    pub packed: Time,
+    #[serde(rename = "scattered_us")]
+    pub scattered: Time,
+    #[serde(rename = "packed_exposed_us")]
+    pub packed_exposed: Time,
+    #[serde(rename = "scattered_exposed_us")]
+    pub scattered_exposed: Time,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -102,24 +110,12 @@ pub(crate) enum Activity {
     Sending(usize),
 }
 
-pub(super) fn those_that_hold<T>(items: impl IntoIterator<Item = (bool, T)>) -> Vec<T> {
-    items.into_iter().filter_map(|(holds, item)| holds.then_some(item)).collect()
-}
-
-/// Writes warnings as their text.
-pub(super) fn as_texts<S: serde::Serializer>(
-    items: &[impl ToString],
-    to: S,
-) -> std::result::Result<S::Ok, S::Error> {
-    to.collect_seq(items.iter().map(ToString::to_string))
-}
-
 impl Scenario<'_> {
     pub(crate) fn step(&self) -> Result<Step> {
         let cluster = self.cluster.resolve()?;
         let placed = self.place_on(&cluster)?;
         let collectives = placed.traffic();
-        let budget = placed.budget(&collectives);
+        let budget = placed.budget(|| self.least_communication(&cluster, &placed));
         let (low, high) = placed.interval().unzip();
         let mut assumptions = placed.assumptions();
         if low.is_some() {
@@ -129,7 +125,9 @@ impl Scenario<'_> {
         assumptions.extend(cluster.assumptions());
         Ok(Step {
             model: self.model.formulas(),
+            model_revision: self.model.revision(),
             gpus: placed.layout.ranks,
+            cluster: cluster.summary(),
             degrees: placed.job.degrees,
             microbatches: placed.job.microbatches() as u64,
             time: placed.time(),
@@ -149,9 +147,8 @@ impl Scenario<'_> {
             placements: self.placements(&cluster),
             remedies: remedy::remedies(self, &cluster, &placed),
             assumptions,
-            warnings: placed.warnings(),
+            warnings: placed.warnings(&cluster),
             timeline: timeline(&placed),
-            cluster,
         })
     }
 
@@ -169,15 +166,27 @@ impl Scenario<'_> {
         Ok(changed)
     }
 
-    fn placements(&self, cluster: &Cluster) -> Vec<PlacedStep> {
-        if !cluster.is_oversubscribed() {
-            return Vec::new();
-        }
-        let step_when = |&placement: &Placement| {
-            let placed = self.place_on(&cluster.placed(placement)?).ok()?;
-            Some(PlacedStep { placement, time: placed.time(), exposed: placed.exposed() })
+    fn placements(&self, cluster: &Cluster) -> Option<Placements> {
+        let placing = cluster.placing()?;
+        let when = |placement| self.place_on(&cluster.placed(placement)?).ok();
+        let (packed, scattered) = (when(Placement::Packed)?, when(Placement::Scattered)?);
+        Some(Placements {
+            placing,
+            packed: packed.time(),
+            scattered: scattered.time(),
+            packed_exposed: packed.exposed(),
+            scattered_exposed: scattered.exposed(),
+        })
+    }
+
+    /// What communication would take however fast the links were. The textbook formulas leave
+    /// only their latency, and NCCL also the pace of its channels.
+    fn least_communication(&self, cluster: &Cluster, placed: &Placed) -> Time {
+        let unlimited = match self.model.formulas() {
+            Formulas::Nccl => self.place_on(&cluster.with_unlimited_rates()).ok(),
+            Formulas::Classic => None,
         };
-        Placement::ALL.iter().filter_map(step_when).collect()
+        unlimited.map_or_else(|| placed.latency(), |it| it.communication())
     }
 }
 

@@ -5,6 +5,7 @@ use super::schedule::{Flow, Schedule};
 use super::simulate::{Cost, Played, Usage, play};
 use super::workload::Workload;
 use super::{Warning, derive};
+use crate::model::{self, Formulas};
 use crate::topology::{Cluster, Layout};
 use crate::{Collective, Forced, Model, Predictor, Result, Time};
 
@@ -27,7 +28,11 @@ impl<'a> Placed<'a> {
         model: &'a Model,
         forced: Forced,
     ) -> Result<Self> {
-        let layout = cluster.layout();
+        // The textbook formulas know no PCIe slot. Under the others, groups share what it lets by.
+        let layout = match model.formulas() {
+            Formulas::Nccl => cluster.within_pcie_slots(cluster.layout()),
+            Formulas::Classic => cluster.layout(),
+        };
         let job = Job::new(workload, layout.ranks)?;
         let schedule = derive::schedule(&job)?;
         let route = |flow: &Flow| {
@@ -75,8 +80,14 @@ impl<'a> Placed<'a> {
         self.schedule.flows.iter().zip(self.routes.iter().map(|route| &route.predictor))
     }
 
-    pub(crate) fn warnings(&self) -> Vec<Warning> {
+    /// Doubts about this step on the `cluster` that it was placed on.
+    pub(crate) fn warnings(&self, cluster: &Cluster) -> Vec<Warning> {
         let mut warnings = Warning::about(self);
+        let uses_nics = self.flows().any(|(_, predictor)| predictor.layout().domains > 1);
+        if uses_nics && self.layout.exit < cluster.layout().exit {
+            let slot = cluster.node.interconnect.pcie_rate;
+            warnings.push(Warning::Model(model::Warning::SlotLimitsNic { slot }));
+        }
         for (flow, route) in self.schedule.flows.iter().zip(&self.routes) {
             let of_model = route.predictor.warnings(&route.seen, &[flow.size]);
             let own = route.is_uncalibrated.then_some(Warning::Uncalibrated(flow.team));

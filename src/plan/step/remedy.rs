@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::workload::Precision;
-use super::{Placed, Scenario, those_that_hold};
+use super::{Placed, Scenario};
 use crate::Time;
+use crate::plan::those_that_hold;
 use crate::topology::fabric::{Placement, Routing};
 use crate::topology::{Cluster, Key};
 

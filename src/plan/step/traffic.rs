@@ -50,7 +50,8 @@ pub(crate) struct GroupTraffic {
     pub exposed: Time,
     #[serde(rename = "busbw_gb_s")]
     pub busbw: Bandwidth,
-    /// What meets the budget, if every group gains or loses by the same factor.
+    /// What meets the budget, if every group gains or loses by the same factor. Absent where no
+    /// bandwidth would.
     #[serde(rename = "needed_gb_s")]
     pub needed: Option<Bandwidth>,
 }
@@ -62,7 +63,12 @@ pub(crate) struct Budget {
     /// All communication, hidden or not.
     #[serde(rename = "communication_us")]
     pub communication: Time,
+    /// What it would take with unlimited bandwidth.
+    #[serde(rename = "least_us")]
+    pub least: Time,
     pub met: bool,
+    /// Whether some bandwidth would meet it.
+    pub reachable: bool,
 }
 
 impl Placed<'_> {
@@ -97,10 +103,27 @@ impl Placed<'_> {
         rows.collect()
     }
 
-    pub(super) fn budget(&self, traffic: &[Traffic]) -> Option<Budget> {
+    /// All communication, hidden or not.
+    pub(super) fn communication(&self) -> Time {
+        let runs = self.played.runs.iter().flatten();
+        runs.filter(|run| matches!(run.work, Work::Send { .. }))
+            .map(|run| run.end - run.start)
+            .sum()
+    }
+
+    /// What communication would take if every message were one byte.
+    pub(super) fn latency(&self) -> Time {
+        let flows = self.flows().zip(self.schedule.counts());
+        flows.map(|((_, predictor), count)| predictor.time(Bytes::new(1)) * count).sum()
+    }
+
+    /// `least` gives what communication would take with unlimited bandwidth.
+    pub(super) fn budget(&self, least: impl FnOnce() -> Time) -> Option<Budget> {
         let allowed = self.job.keys().budget?.of(self.time());
-        let communication = traffic.iter().map(|row| row.total).sum();
-        Some(Budget { allowed, communication, met: communication <= allowed })
+        let communication = self.communication();
+        let least = least().min(communication);
+        let (met, reachable) = (communication <= allowed, least <= allowed);
+        Some(Budget { allowed, communication, least, met, reachable })
     }
 
     pub(super) fn groups(&self, traffic: &[Traffic], budget: Option<Budget>) -> Vec<GroupTraffic> {
@@ -120,7 +143,9 @@ impl Placed<'_> {
                 total,
                 exposed: rows().map(|(row, _)| row.exposed).sum(),
                 busbw,
-                needed: budget.map(|budget| busbw * (budget.communication / budget.allowed)),
+                needed: budget
+                    .filter(|budget| budget.reachable)
+                    .map(|budget| busbw * (budget.communication / budget.allowed)),
             })
         };
         Team::ALL.iter().filter_map(of_team).collect()

@@ -2,12 +2,16 @@
 
 use std::fmt;
 
+use super::Placed;
+use super::job::number;
 use super::workload::Team;
-use super::{Placed, those_that_hold};
 use crate::model;
+use crate::plan::those_that_hold;
 
 /// Leaves room for rounding when compute runs at exactly the peak.
 const NEARLY: f64 = 0.999;
+/// A smaller count of parameters is surely one of millions or billions.
+const FEWEST_PARAMETERS: f64 = 10_000.0;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Warning {
@@ -22,6 +26,10 @@ pub(crate) enum Warning {
     /// The compute time is less than the FLOPs take at the peak rate.
     FasterThanPeak,
     ShardedPipeline,
+    /// Listed collectives on these groups are left out, since each group is one rank.
+    LoneRanks(Vec<Team>),
+    /// Too few for any model, or for one with these layers and this hidden size.
+    FewParameters(u64),
 }
 
 impl Warning {
@@ -37,7 +45,20 @@ impl Warning {
                 && !degrees.group(*team).is_aligned(&placed.layout)
         };
         let unaligned: Vec<Team> = Team::ALL.iter().copied().filter(is_unaligned).collect();
+        let is_lone = |team: &Team| {
+            job.workload.listed().iter().any(|listed| listed.team == *team)
+                && degrees.group(*team).ranks == 1
+                && keys.given().all(|key| key != team.name())
+        };
+        let lone: Vec<Team> = Team::ALL.iter().copied().filter(is_lone).collect();
+        // A transformer's layer has about twelve square matrices of the hidden size.
+        let one_matrix_a_layer =
+            number(keys.layers).zip(number(keys.hidden)).map_or(0.0, |(n, size)| n * size * size);
+        let fewest = one_matrix_a_layer.max(FEWEST_PARAMETERS);
+        let has_few = number(keys.parameters).is_some_and(|count| count < fewest);
         let warnings = [
+            (has_few, Self::FewParameters(keys.parameters.map_or(0, |it| it.0))),
+            (!lone.is_empty(), Self::LoneRanks(lone)),
             (is_derived && splits_layers && keys.hidden.is_none(), Self::NoActivations),
             (!unaligned.is_empty(), Self::Unaligned(unaligned)),
             (is_uneven, Self::UnevenStages),
@@ -46,6 +67,10 @@ impl Warning {
         ];
         those_that_hold(warnings)
     }
+}
+
+fn names(teams: &[Team]) -> String {
+    teams.iter().map(|team| team.name()).collect::<Vec<_>>().join(", ")
 }
 
 impl fmt::Display for Warning {
@@ -66,7 +91,18 @@ impl fmt::Display for Warning {
                 "the {} groups do not line up with the NVLink domains, so their times may be far \
                  off. Choose degrees that divide a domain or are multiples of it, or set \
                  node.nvlink_domain to the GPUs that you will use in each, such as 64 of 72",
-                teams.iter().map(|team| team.name()).collect::<Vec<_>>().join(", ")
+                names(teams)
+            ),
+            Self::LoneRanks(teams) => write!(
+                f,
+                "the collectives listed on {} are left out, since each such group is one rank. \
+                 Give the degree, as in `tp = 8`, or use more GPUs",
+                names(teams)
+            ),
+            Self::FewParameters(count) => write!(
+                f,
+                "`parameters` is {count}, far fewer than a model has: about 12 × `layers` × \
+                 `hidden`². Write billions as \"70B\""
             ),
             Self::UnevenStages => f.write_str(
                 "pp does not divide `layers`. Traffic is that of the fullest stage, but compute \

@@ -52,7 +52,7 @@ pub(crate) struct Row<'a> {
     pub low: Option<Time>,
     #[serde(rename = "high_us")]
     pub high: Option<Time>,
-    /// The time if the job were scattered, where it is packed on an oversubscribed fabric.
+    /// The time if the job were scattered, where it is packed and that matters.
     #[serde(rename = "scattered_us")]
     pub scattered: Option<Time>,
     #[serde(flatten)]
@@ -104,11 +104,10 @@ impl Design<'_> {
         self.build_on(self.cluster.resolve()?)
     }
 
-    /// The same design scattered, if `cluster` is packed on an oversubscribed fabric.
+    /// The same design scattered, if `cluster` is packed and that matters.
     pub(super) fn scattered(&self, cluster: &Cluster) -> Option<Built<'_>> {
-        let is_at_risk =
-            cluster.placement() == Some(Placement::Packed) && cluster.is_oversubscribed();
-        self.build_on(cluster.placed(Placement::Scattered).filter(|_| is_at_risk)?).ok()
+        cluster.placing().filter(|placing| placing.predicted == Placement::Packed)?;
+        self.build_on(cluster.placed(Placement::Scattered)?).ok()
     }
 
     fn build_on(&self, cluster: Cluster) -> Result<Built<'_>> {
@@ -186,7 +185,9 @@ impl Built<'_> {
             Timer::Collective(_, predictor) => {
                 predictor.warnings(&self.cluster, &[size]).iter().map(ToString::to_string).collect()
             }
-            Timer::Step(placed) => placed.warnings().iter().map(ToString::to_string).collect(),
+            Timer::Step(placed) => {
+                placed.warnings(&self.cluster).iter().map(ToString::to_string).collect()
+            }
         }
     }
 

@@ -194,14 +194,14 @@ fn varied(assignments: &[String], subject: &Subject) -> Result<Vec<(Knob, Values
     for assignment in assignments {
         let (knob, text) = Knob::with_text(assignment)?;
         check_applies(&knob, subject)?;
-        let values = Values::parse(text, knob == Knob::Size).map_err(|it| it.about(knob.name()))?;
+        let values = Values::parse(text, &knob).map_err(|it| it.about(knob.name()))?;
         varied.push((knob, values));
     }
     if varied.is_empty() {
         return Err(Error::new("nothing is varied", "add a key, as in --vary nodes=2..128:x2"));
     }
     if matches!(subject, Subject::Collective(_)) && varied.iter().all(|it| it.0 != Knob::Size) {
-        varied.push((Knob::Size, Values::parse(DEFAULT_SIZE, true)?));
+        varied.push((Knob::Size, Values::parse(DEFAULT_SIZE, &Knob::Size)?));
     }
     Ok(varied)
 }

@@ -11,7 +11,7 @@ use super::design::Subject;
 use super::price::Part;
 use super::tally::{Digest, Kind};
 use super::{SMALL, Sweep};
-use crate::plan::step::those_that_hold;
+use crate::plan::those_that_hold;
 use crate::topology::Key;
 
 const SAMPLE: u64 = 1000;
@@ -39,6 +39,7 @@ pub(crate) enum Warning {
     },
     NoReference(u64),
     FixedCompute,
+    OneSpeedForAllGpus,
     OnePriceForAllRates,
     NodesAreFree,
     FrontIsCut(usize),
@@ -68,6 +69,10 @@ impl fmt::Display for Warning {
             Self::FixedCompute => f.write_str(
                 "the workload's `compute` stays the same while the GPUs or the work change. Add \
                  `compute_gpus` to scale it with the GPUs, or derive it with `efficiency`",
+            ),
+            Self::OneSpeedForAllGpus => f.write_str(
+                "the GPU varies, but every GPU gets the workload's `peak_tflops` or `compute`, so \
+                 only communication differs. Run each GPU with its own, as in --with peak_tflops=989",
             ),
             Self::OnePriceForAllRates => f.write_str(
                 "the NICs vary, but every rate has one price. Add prices such as nic@800Gb/s=2500",
@@ -176,11 +181,15 @@ impl Sweep<'_> {
             }
             _ => false,
         };
+        let computes = matches!(&self.base.subject, Subject::Workload(workload)
+            if workload.keys.compute.is_some() || workload.keys.peak_tflops.is_some())
+            || ["compute", "peak_tflops"].into_iter().any(workload_varies);
         let prices = self.prices.as_ref();
         let flat = prices.is_some_and(|prices| !prices.depend_on_rate());
         let free = prices.is_some_and(|prices| !prices.has(Part::Node));
         let pitfalls = [
             (compute_is_stuck, Warning::FixedCompute),
+            (computes && varies(&[Key::Gpu, Key::Preset]), Warning::OneSpeedForAllGpus),
             (flat && varies(&[Key::NicRate, Key::Nic]), Warning::OnePriceForAllRates),
             (free && varies(&[Key::Nodes]), Warning::NodesAreFree),
         ];

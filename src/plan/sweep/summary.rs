@@ -9,7 +9,8 @@ use super::price::Part;
 use super::tally::{Digest, Kind, Tally};
 use super::{Sweep, Warning};
 use crate::model::Formulas;
-use crate::plan::step::as_texts;
+use crate::plan::as_texts;
+use crate::topology::summary_as_object;
 use crate::{Error, Result, Time};
 
 /// Shortlisted designs whose own warnings are sought out.
@@ -18,6 +19,7 @@ const REVIEWED_PER_LIST: usize = 20;
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Summary<'a> {
     pub model: Formulas,
+    pub model_revision: u32,
     pub combinations: u64,
     pub evaluated: u64,
     pub skipped: u64,
@@ -28,7 +30,7 @@ pub(crate) struct Summary<'a> {
     pub meeting_target: Option<u64>,
     pub fastest: Option<Row<'a>>,
     /// What was understood of that design's cluster.
-    #[serde(skip)]
+    #[serde(serialize_with = "summary_as_object")]
     pub fastest_cluster: Vec<(String, String)>,
     /// The designs that meet the target, cheapest first.
     pub cheapest: Vec<Row<'a>>,
@@ -71,6 +73,7 @@ impl Sweep<'_> {
             self.reference.iter().map(|(knob, value)| format!("{}={value}", knob.name()));
         Ok(Summary {
             model: self.base.model.formulas(),
+            model_revision: self.base.model.revision(),
             combinations: self.grid.len,
             evaluated: tally.evaluated,
             skipped: done - tally.evaluated,

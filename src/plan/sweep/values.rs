@@ -1,5 +1,9 @@
 //! The values that one key takes: a list, or a range that is never built.
 
+use super::Knob;
+use crate::model::forecast::{parse_sizes, refuse_grouped_digits};
+use crate::plan::step::workload::Count;
+use crate::topology::Key;
 use crate::units::significant;
 use crate::{Bandwidth, Bytes, Error, Result, Time};
 
@@ -24,7 +28,15 @@ struct Range {
     step: Step,
     /// A float, since nothing bounds it yet.
     count: f64,
-    unit: String,
+    unit: Unit,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Unit {
+    /// Sizes are counted in bytes, and their ranges give whole ones.
+    Bytes,
+    /// What follows each number, which only the key can read: `B` may be billions.
+    Suffix(String),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -34,23 +46,32 @@ enum Step {
 }
 
 impl Values {
-    pub(super) fn parse(text: &str, are_sizes: bool) -> Result<Self> {
+    pub(super) fn parse(text: &str, knob: &Knob) -> Result<Self> {
+        refuse_grouped_digits(text, "values")?;
         let mut depth = 0;
         let outside_brackets = |character: char| {
             depth += i32::from(character == '[') - i32::from(character == ']');
             character == ',' && depth == 0
         };
-        let item = |item: &str| match item.split_once("..") {
-            Some((start, rest)) => Range::parse(start, rest, are_sizes)
-                .map(Item::Range)
-                .map_err(|error| error.about(format!("the range `{}`", item.trim()))),
-            None if item.trim().is_empty() => Err(Error::new(
-                format!("`{text}` has an empty value"),
-                "write a list such as 4,8 or a range such as 2..128:x2",
-            )),
-            None => Ok(Item::One(item.trim().into())),
-        };
-        text.split(outside_brackets).map(item).collect::<Result<_>>().map(Self)
+        let mut items = Vec::new();
+        for item in text.split(outside_brackets).map(str::trim) {
+            match item.replace("..=", "..").split_once("..") {
+                Some((start, end)) if knob.takes_sizes() && !end.contains(':') => {
+                    let sizes = parse_sizes(&format!("{start}..{end}"))?;
+                    items.extend(sizes.iter().map(|size| Item::One(size.get().to_string())));
+                }
+                Some((start, rest)) => {
+                    let about_it = |error: Error| error.about(format!("the range `{item}`"));
+                    items.push(Item::Range(Range::parse(start, rest, knob).map_err(about_it)?));
+                }
+                None if item.is_empty() => {
+                    let fix = "write a list such as 4,8 or a range such as 2..128:x2";
+                    return Err(Error::new(format!("`{text}` has an empty value"), fix));
+                }
+                None => items.push(Item::One(item.into())),
+            }
+        }
+        Ok(Self(items))
     }
 
     pub(super) fn count(&self) -> f64 {
@@ -84,22 +105,23 @@ fn refuse(cause: &str) -> Error {
     Error::new(cause, "write FROM..TO, FROM..TO:STEP or FROM..TO:xFACTOR, such as 2..128:x2")
 }
 
-/// Sizes are counted in bytes, and their ranges give whole ones.
-const BYTES: &str = "B";
+impl Knob {
+    fn takes_sizes(&self) -> bool {
+        matches!(self, Self::Size | Self::Cluster(Key::RequestSize))
+    }
+}
 
 impl Range {
-    fn parse(start: &str, rest: &str, are_sizes: bool) -> Result<Self> {
-        let (end, step) = rest.trim_start_matches('=').split_once(':').unzip();
-        let end = end.unwrap_or(rest.trim_start_matches('='));
+    fn parse(start: &str, rest: &str, knob: &Knob) -> Result<Self> {
+        let (end, step) = rest.split_once(':').map_or((rest, None), |(end, it)| (end, Some(it)));
         let factor = step.and_then(|step| step.trim().strip_prefix(['x', 'X', '*', '×']));
         let added = step.filter(|_| factor.is_none());
         let texts: Vec<&str> = [start, end].into_iter().chain(added).map(str::trim).collect();
-        let (numbers, unit) = in_one_unit(&texts, are_sizes)?;
+        let (numbers, unit) = in_one_unit(&texts, knob)?;
         let step = match (factor, numbers.get(2)) {
             (Some(factor), _) => Step::Multiply(factor.trim().parse().unwrap_or(0.0)),
             (None, Some(&step)) => Step::Add(step),
-            (None, None) if are_sizes => Step::Multiply(2.0),
-            (None, None) if unit.is_empty() => Step::Add(1.0),
+            (None, None) if unit == Unit::Suffix(String::new()) => Step::Add(1.0),
             (None, None) => return Err(refuse("it needs a step, since it has a unit")),
         };
         let (start, end) = (numbers[0], numbers[1]);
@@ -123,21 +145,22 @@ impl Range {
             Step::Add(step) => self.start + step * index,
             Step::Multiply(factor) => self.start * factor.powf(index),
         };
-        match self.unit.as_str() {
-            BYTES => (value.round() as u64).to_string(),
-            unit => significant(value, DIGITS) + unit,
+        match &self.unit {
+            Unit::Bytes => (value.round() as u64).to_string(),
+            Unit::Suffix(suffix) => significant(value, DIGITS) + suffix,
         }
     }
 }
 
-/// The numbers in `texts`, and the unit that they share.
-fn in_one_unit(texts: &[&str], are_sizes: bool) -> Result<(Vec<f64>, String)> {
-    let all = |read: &dyn Fn(&str) -> Result<f64>, unit: &str| {
+/// The numbers in `texts`, and the unit that they share. Unlike units are read as `knob` would.
+fn in_one_unit(texts: &[&str], knob: &Knob) -> Result<(Vec<f64>, Unit)> {
+    let all = |read: &dyn Fn(&str) -> Result<f64>, unit: Unit| {
         let numbers = texts.iter().map(|text| read(text)).collect::<Result<Vec<f64>>>()?;
-        Ok((numbers, unit.to_owned()))
+        Ok((numbers, unit))
     };
-    let sizes = || all(&|text| Ok(text.parse::<Bytes>()?.as_f64()), BYTES);
-    if are_sizes {
+    let suffix = |text: &str| Unit::Suffix(text.into());
+    let sizes = || all(&|text| Ok(text.parse::<Bytes>()?.as_f64()), Unit::Bytes);
+    if knob.takes_sizes() {
         return sizes();
     }
     let unit = texts[1].trim_start_matches(|it: char| it.is_ascii_digit() || "._e".contains(it));
@@ -146,11 +169,18 @@ fn in_one_unit(texts: &[&str], are_sizes: bool) -> Result<(Vec<f64>, String)> {
         let number = number.filter(|number| (0.0..=LARGEST).contains(number));
         number.ok_or_else(|| refuse("its ends and step are not numbers in one unit"))
     };
-    all(&plain, unit.trim()).or_else(|error: Error| {
-        all(&|text| Ok(text.parse::<Time>()?.as_micros()), "us")
-            .or_else(|_| {
-                all(&|text| Ok(text.parse::<Bandwidth>()?.as_gigabits_per_second()), "Gb/s")
-            })
-            .or_else(|_| if unit.ends_with('B') { sizes() } else { Err(error) })
+    let times = || all(&|text| Ok(text.parse::<Time>()?.as_micros()), suffix("us"));
+    let counts = || all(&|text| Ok(text.parse::<Count<{ u64::MAX }>>()?.0 as f64), suffix(""));
+    let rates = |read: fn(&str) -> Result<Bandwidth>| {
+        all(&|text| Ok(read(text)?.as_gigabits_per_second()), suffix("Gb/s"))
+    };
+    all(&plain, suffix(unit.trim())).or_else(|error: Error| {
+        let mixed = times().or_else(|_| match knob {
+            Knob::Workload(_) => counts(),
+            Knob::Cluster(Key::NicRate) => rates(str::parse),
+            Knob::Parameter(_) if unit.ends_with('B') => sizes(),
+            _ => rates(Bandwidth::parse_explicit),
+        });
+        mixed.map_err(|_| error)
     })
 }

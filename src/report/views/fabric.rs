@@ -23,7 +23,7 @@ pub(crate) fn document(plan: &Plan) -> Document {
         .number("Out of a domain", |row| row.rate_gb_s)
         .text("Bottleneck", |row| row.bottleneck);
     Document::new(title, conclusion)
-        .sections(plan.cluster.as_ref().map(|it| Section::new("Cluster").facts(it.summary())))
+        .section(Section::new("Cluster").facts(plan.cluster.iter().cloned()))
         .section(switches(design))
         .sections(plan.partition.as_ref().map(partition))
         .section(Section::new("What the job gets").table(traffic))
@@ -85,15 +85,16 @@ fn switches(design: &Design) -> Section {
     };
     let gigabits = significant(design.port_gb_s.as_gigabits_per_second(), 4);
     let port = format!("{gigabits} Gb/s = {}", design.port_gb_s);
-    let break_even = design.break_even_percent.map(|share| {
-        (
-            "Break-even",
-            format!(
-                "the uplinks keep up while at most {} of a leaf's traffic leaves it",
-                percent(share)
-            ),
-        )
-    });
+    let break_even =
+        design.break_even_percent.zip(design.break_even_level).map(|(share, level)| {
+            (
+                "Break-even",
+                format!(
+                    "the uplinks keep up while at most {} of a {level}'s traffic leaves it",
+                    percent(share)
+                ),
+            )
+        });
     Section::new("Switches")
         .table(table)
         .fact("Switch", format!("{} ports of {port}{reserved}", design.switch_ports))

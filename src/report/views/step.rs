@@ -1,7 +1,8 @@
 //! `collcost step`, as a document.
 
+use super::predict::placement_section;
 use crate::Time;
-use crate::plan::step::{Activity, Local, Step};
+use crate::plan::step::{Activity, Local, Placements, Step};
 use crate::report::{Document, Section, Table, Timeline};
 use crate::units::significant;
 
@@ -15,10 +16,11 @@ pub(crate) fn document(step: &Step) -> Document {
         step.gpus, degrees.tp, degrees.pp, degrees.dp
     );
     let understood =
-        Section::new("Cluster").facts(step.cluster.summary()).fact("Model", step.model);
+        Section::new("Cluster").facts(step.cluster.iter().cloned()).fact("Model", step.model);
     Document::new(title, conclusion(step))
-        .sections([parts(step), groups(step), collectives(step), placements(step), remedies(step)])
-        .section(understood)
+        .sections([parts(step), groups(step), collectives(step)])
+        .sections(step.placements.map(placements))
+        .sections([remedies(step), understood])
         .assumptions(&step.assumptions)
 }
 
@@ -100,6 +102,14 @@ fn groups(step: &Step) -> Section {
         .number("Gets", |row| row.busbw)
         .optional("Budget needs", |row| row.needed);
     let budget = step.budget.map(|budget| {
+        if !budget.reachable {
+            return format!(
+                "No bandwidth would meet a budget of {}: communication, hidden or not, takes {}, \
+                 and latency and other fixed costs would leave {} on links of any speed. It needs \
+                 fewer collectives, or smaller groups.",
+                budget.allowed, budget.communication, budget.least
+            );
+        }
         let verdict = if budget.met { "has the bandwidth" } else { "lacks the bandwidth" };
         format!(
             "The cluster {verdict} for a budget of {}: communication, hidden or not, takes {}.",
@@ -134,12 +144,16 @@ fn collectives(step: &Step) -> Section {
     Section::new("Collectives").table(table)
 }
 
-fn placements(step: &Step) -> Section {
-    let table = Table::of(&step.placements)
-        .text("Placement", |row| row.placement)
-        .number("Step", |row| row.time)
-        .number("Exposed", |row| row.exposed);
-    Section::new("Placement on this oversubscribed fabric").table(table)
+fn placements(placements: Placements) -> Section {
+    let rows = [
+        ("packed", placements.packed, placements.packed_exposed),
+        ("scattered", placements.scattered, placements.scattered_exposed),
+    ];
+    let table = Table::of(&rows)
+        .text("Placement", |row| row.0)
+        .number("Step", |row| row.1)
+        .number("Exposed", |row| row.2);
+    placement_section(placements.placing, table)
 }
 
 fn remedies(step: &Step) -> Section {

@@ -86,13 +86,37 @@ entry! {
     }
 }
 
+impl GpuEntry {
+    /// Whether `word`, in lower case, adds nothing to its name that could change its links.
+    pub(super) fn is_described_by(&self, word: &str) -> bool {
+        const PLAIN: [&str; 8] =
+            ["gpu", "tensor", "core", "server", "workstation", "edition", "ac", "vf"];
+        let gigabytes = word.strip_suffix("gb").or(word.strip_suffix('g'));
+        let is_memory =
+            word.starts_with("hbm") || gigabytes.is_some_and(|it| it.parse::<u32>().is_ok());
+        let is_on_a_board = self.link.is_some() && self.bridged_gpus.is_none();
+        let is_its_form = match word.strip_prefix("nvl") {
+            Some(gpus) => self.nvlink_domain.is_some_and(|domain| gpus.parse() == Ok(domain.0)),
+            None if word == "pcie" => !is_on_a_board,
+            None => is_on_a_board && (word.starts_with("sxm") || word == "oam"),
+        };
+        PLAIN.contains(&word) || word == self.family || is_memory || is_its_form
+    }
+}
+
 entry! {
     LinkEntry as "link" {
         #[serde(alias = "family")]
         pub wiring: Wiring,
+        #[serde(deserialize_with = "explicit_rate")]
         pub rate: Bandwidth,
         pub count: Option<Count>,
     }
+}
+
+fn explicit_rate<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Bandwidth, D::Error> {
+    let text = values::text_of(&toml::Value::deserialize(from)?);
+    Bandwidth::parse_explicit(&text).map_err(serde::de::Error::custom)
 }
 
 impl LinkEntry {

@@ -57,27 +57,53 @@ impl Catalog {
         })
     }
 
-    /// A GPU by its name, an alias, or the device name that a log prints.
+    /// A GPU by its name, an alias, or a device name in which every word is understood.
     fn find_gpu(&self, name: &str) -> Result<(&str, &GpuEntry)> {
         self.find(|catalog| &catalog.gpus, name).or_else(|unknown| {
-            let mut catalogs = [self, Self::builtin()].into_iter();
-            catalogs.find_map(|catalog| catalog.match_device(name)).ok_or(unknown)
+            self.match_device(name, GpuEntry::is_described_by).ok_or_else(|| {
+                let Some((near, _)) = self.find_device(name) else { return unknown };
+                Error::new(
+                    format!("`{name}` is not a known form of {near}"),
+                    format!(
+                        "write `{near}`, and give what differs as keys, such as node.nvlink_domain"
+                    ),
+                )
+            })
         })
     }
 
-    fn match_device(&self, device: &str) -> Option<(&str, &GpuEntry)> {
+    /// A GPU by the device name that a log prints, which the user cannot mend.
+    fn find_device(&self, device: &str) -> Option<(&str, &GpuEntry)> {
+        let named = self.find(|catalog| &catalog.gpus, device).ok();
+        named.or_else(|| self.match_device(device, |_, _| true))
+    }
+
+    /// The GPU with an entry in `devices` whose words `device` holds, if it `allows` the others.
+    fn match_device(
+        &self,
+        device: &str,
+        allows: fn(&GpuEntry, &str) -> bool,
+    ) -> Option<(&str, &GpuEntry)> {
         const MAKERS: [&str; 5] = ["nvidia", "tesla", "geforce", "amd", "instinct"];
-        let device = device.to_lowercase();
+        // `80 GB` is one word.
+        let device = format!("{} ", device.to_lowercase()).replace(" gb ", "gb ");
         let words: Vec<&str> = device
             .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !MAKERS.contains(word))
+            .filter(|word| !word.is_empty() && !MAKERS.contains(word))
             .collect();
-        let fits = |pattern: &String| {
-            pattern.to_lowercase().split_whitespace().all(|word| words.contains(&word))
+        let fits = |gpu: &GpuEntry, pattern: &str| {
+            let pattern = pattern.to_lowercase();
+            let wanted: Vec<&str> = pattern.split_whitespace().collect();
+            wanted.iter().all(|word| words.contains(word))
+                && words.iter().all(|word| wanted.contains(word) || allows(gpu, word))
         };
-        lookup(&self.gpus, &words.concat()).or_else(|| {
-            let (name, entry) = self.gpus.iter().find(|(_, gpu)| gpu.devices.iter().any(fits))?;
-            Some((name.as_str(), entry))
+        [self, Self::builtin()].into_iter().find_map(|catalog| {
+            lookup(&catalog.gpus, &words.concat()).or_else(|| {
+                let mut gpus = catalog.gpus.iter();
+                let (name, gpu) =
+                    gpus.find(|(_, gpu)| gpu.devices.iter().any(|it| fits(gpu, it)))?;
+                Some((name.as_str(), gpu))
+            })
         })
     }
 }
@@ -95,7 +121,7 @@ fn lookup<'a, T: Entry>(section: &'a Section<T>, name: &str) -> Option<(&'a str,
 
 /// The built-in GPU behind a device name in a log, such as `NVIDIA H100 80GB HBM3`.
 pub(crate) fn gpu_for_device(device: &str) -> Option<&'static Gpu> {
-    builtin_gpu(Catalog::builtin().find_gpu(device).ok()?.0)
+    builtin_gpu(Catalog::builtin().find_device(device)?.0)
 }
 
 #[cfg(test)]
@@ -123,6 +149,27 @@ mod tests {
             ("", None),
         ] {
             assert_eq!(gpu_for_device(device).map(|gpu| gpu.name.as_str()), name, "{device}");
+        }
+    }
+
+    #[test]
+    fn outside_logs_every_word_of_a_name_must_be_understood() {
+        let find = |name| Catalog::builtin().find_gpu(name).ok().map(|found| found.0);
+        for name in [
+            "NVIDIA H100 80GB HBM3",
+            "H100 SXM5 80 GB",
+            "NVIDIA A100-SXM4-40GB",
+            "NVIDIA A100 80GB PCIe",
+            "NVIDIA GH200 144G HBM3e",
+            "NVIDIA B300 SXM6 AC",
+            "GB200 NVL72",
+            "AMD Instinct MI300X OAM",
+            "NVIDIA RTX PRO 6000 Blackwell Server Edition",
+        ] {
+            assert_eq!(find(name), Some(gpu_for_device(name).unwrap().name.as_str()), "{name}");
+        }
+        for name in ["GB200 NVL36", "B200 NVL72", "B200 PCIe", "L40S SXM", "RTX 4090 Laptop GPU"] {
+            assert!(find(name).is_none() && gpu_for_device(name).is_some(), "{name}");
         }
     }
 

@@ -128,6 +128,11 @@ impl Catalog {
         })
     }
 
+    /// The GPU behind a device name in a log.
+    pub(crate) fn logged_gpu(&self, device: &str) -> Option<GpuModel> {
+        self.gpu(self.find_device(device)?.0).ok()
+    }
+
     pub(crate) fn link(&self, name: &str) -> Result<Link> {
         self.links_of(name, None)
     }

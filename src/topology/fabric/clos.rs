@@ -1,8 +1,10 @@
 //! The shape of a folded Clos: how its switches split their ports, and what it holds.
 
+use serde::Serialize;
+
 use super::{Fabric, Placement};
-use crate::topology::Network;
 use crate::topology::spec::{Checked, Fault, Key};
+use crate::topology::{Level, Network};
 
 const USUAL_PORTS: u32 = 64;
 /// Switches that are sized to fit stop growing here.
@@ -39,6 +41,25 @@ pub(crate) struct Clos {
     pub per_rail: u64,
 }
 
+/// The share of a leaf's or a pod's traffic that can leave it before its uplinks set the pace,
+/// when the NICs run at their full rate and the flows are spread evenly.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct BreakEven {
+    #[serde(rename = "break_even_percent")]
+    pub percent: f64,
+    /// The tier where that share is least.
+    #[serde(rename = "break_even_level")]
+    pub level: Level,
+}
+
+/// The links into one leaf or pod from the NICs, and out of it to the tier above.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Boundary {
+    pub level: Level,
+    pub endpoints: f64,
+    pub uplinks: f64,
+}
+
 impl Clos {
     pub(crate) fn endpoints(&self) -> u64 {
         u64::from(self.rails) * self.per_rail
@@ -52,22 +73,57 @@ impl Clos {
         u64::from(self.rails) * self.leaves_per_rail()
     }
 
-    /// Pods of three tiers. Each rail fills pods of its own, and what is left of it stays together.
+    /// A pod holds every rail of a set of nodes, so it has this many leaves of each rail.
+    fn pod_depth(&self) -> u32 {
+        (self.spine.down / self.rails).max(1)
+    }
+
+    /// The pods that one set of nodes needs: one, unless it has more rails than a pod has leaves.
+    pub(crate) fn pods_abreast(&self) -> u32 {
+        self.rails.div_ceil(self.spine.down)
+    }
+
+    pub(super) fn leaves_per_pod(&self) -> u32 {
+        (self.pod_depth() * self.rails).min(self.spine.down)
+    }
+
+    /// The endpoints of each rail in a full pod.
+    pub(crate) fn per_rail_in_pod(&self) -> u64 {
+        u64::from(self.pod_depth()) * u64::from(self.leaf.down)
+    }
+
+    /// Pods of three tiers.
     pub(crate) fn pods(&self) -> u64 {
-        let (rails, per_pod) = (u64::from(self.rails), u64::from(self.spine.down));
-        let (full, left) = (self.leaves_per_rail() / per_pod, self.leaves_per_rail() % per_pod);
-        rails * full + per_pod.checked_div(left).map_or(0, |sharing| rails.div_ceil(sharing))
+        self.per_rail.div_ceil(self.per_rail_in_pod()) * u64::from(self.pods_abreast())
+    }
+
+    /// Those of a full leaf and a full pod, as far as there are tiers above them.
+    pub(super) fn boundaries(&self) -> impl Iterator<Item = Boundary> {
+        let (down, up) = (f64::from(self.leaf.down), f64::from(self.leaf.up));
+        let leaf = Boundary { level: Level::Leaf, endpoints: down, uplinks: up };
+        let pod = Boundary {
+            level: Level::Pod,
+            endpoints: down * f64::from(self.leaves_per_pod()),
+            uplinks: up * f64::from(self.spine.up),
+        };
+        [leaf, pod].into_iter().take(self.tiers as usize - 1)
+    }
+
+    /// Absent where there are no uplinks. Other jobs take `background_load` of each.
+    pub(crate) fn break_even(&self, background_load: f64) -> Option<BreakEven> {
+        let open = |it: &Boundary| it.uplinks / it.endpoints;
+        let tightest = self.boundaries().min_by(|a, b| open(a).total_cmp(&open(b)))?;
+        let percent = 100.0 * open(&tightest) * (1.0 - background_load);
+        Some(BreakEven { percent, level: tightest.level })
     }
 
     /// The most endpoints that these switches and tiers hold, on as many rails.
     pub(crate) fn capacity(&self) -> u64 {
-        let [top, rails, leaf, pod] =
-            [self.usable_ports, self.rails, self.leaf.down, self.spine.down].map(u64::from);
+        let [top, rails, leaf] = [self.usable_ports, self.rails, self.leaf.down].map(u64::from);
         let per_rail = match self.tiers {
             1 => top / rails,
             2 => top / rails * leaf,
-            _ if top % rails == 0 => top / rails * pod * leaf,
-            _ => (top / rails * pod + pod / rails.div_ceil(top % rails)) * leaf,
+            _ => top / u64::from(self.pods_abreast()) * self.per_rail_in_pod(),
         };
         per_rail * rails
     }

@@ -4,9 +4,10 @@ mod clos;
 mod ecmp;
 mod uplinks;
 
-pub(crate) use clos::{Clos, Split};
+pub(crate) use clos::{BreakEven, Clos, Split};
 pub(crate) use ecmp::fullest_uplink;
 pub(super) use uplinks::Group;
+pub(crate) use uplinks::Placing;
 
 use super::Transport;
 use crate::collective::named_enum;

@@ -1,8 +1,10 @@
 //! How much of a job's traffic goes up through each tier, and the rate that it finds there.
 
 use arrayvec::ArrayVec;
+use serde::Serialize;
 
-use super::{Clos, Placement, Routing, fullest_uplink};
+use super::clos::Boundary;
+use super::{BreakEven, Clos, Fabric, Placement, Routing, fullest_uplink};
 use crate::Bandwidth;
 use crate::topology::{Cluster, Crossing, Layout, Level, Network, Pattern, Tier};
 
@@ -24,6 +26,15 @@ pub(in crate::topology) struct Group {
     hashed_flows: Option<u32>,
 }
 
+/// What goes with a comparison of packed and scattered.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct Placing {
+    /// The placement that every other figure is for.
+    pub predicted: Placement,
+    #[serde(flatten)]
+    pub break_even: BreakEven,
+}
+
 impl Network {
     /// The tiers that a job of `domains` crosses, when its NICs in one domain add up to `wire_rate`.
     pub(in crate::topology) fn tiers(
@@ -34,21 +45,16 @@ impl Network {
         wire_rate: Bandwidth,
     ) -> ArrayVec<Tier, 2> {
         let fabric = &self.fabric;
-        let ports_per_domain = match fabric.rail_optimised {
-            true => 1.0,
-            false => f64::from(self.nics) * f64::from(nodes_per_domain),
-        };
-        let (mut endpoints, mut uplinks) = (1.0, 1.0);
-        let splits = [(Level::Leaf, clos.leaf), (Level::Pod, clos.spine)];
-        let tiers = splits.into_iter().take(clos.tiers as usize - 1).map(|(level, split)| {
-            endpoints *= f64::from(split.down);
-            uplinks *= f64::from(split.up);
+        let ports_per_domain = f64::from(self.nics) * f64::from(nodes_per_domain);
+        // On rails a leaf takes one port from each domain. A pod takes all of a domain's ports.
+        let least_domains = if fabric.rail_optimised { f64::from(clos.leaf.down) } else { 1.0 };
+        let tiers = clos.boundaries().map(|Boundary { level, endpoints, uplinks }| {
             // A 1:1 middle tier carries what the leaves let through, so collisions count once.
-            let is_hashed =
-                fabric.routing == Routing::Ecmp && (level == Level::Leaf || split.up < split.down);
+            let is_hashed = fabric.routing == Routing::Ecmp
+                && (level == Level::Leaf || clos.spine.up < clos.leaves_per_pod());
             let group = Group {
                 domains: match fabric.placement {
-                    Placement::Packed => f64::max(endpoints / ports_per_domain, 1.0),
+                    Placement::Packed => f64::max(endpoints / ports_per_domain, least_domains),
                     Placement::Scattered => 1.0,
                 },
                 endpoints,
@@ -111,27 +117,35 @@ impl Layout {
         };
         self.tiers.iter().map(crossing).collect()
     }
+
+    /// The tier whose uplinks `pattern` fills first; of equals, the lowest.
+    pub(crate) fn tightest_crossing(&self, pattern: Pattern) -> Option<Crossing> {
+        let crossings = self.crossings(pattern).into_iter();
+        crossings.reduce(|least, next| if next.exit() < least.exit() { next } else { least })
+    }
+}
+
+impl Crossing {
+    /// The rate at which a domain can send before these uplinks are full.
+    pub(crate) fn exit(&self) -> Bandwidth {
+        self.rate / self.share
+    }
 }
 
 impl Cluster {
     /// Whether the job's fabric has a tier with fewer uplinks than downlinks, under either placement.
     pub(crate) fn is_oversubscribed(&self) -> bool {
-        self.scattered().is_some_and(|scattered| {
-            scattered.layout().tiers.iter().any(|tier| tier.group.uplinks < tier.group.endpoints)
-        })
+        let break_even = self.scattered_fabric().and_then(|(_, clos)| clos.break_even(0.0));
+        break_even.is_some_and(|it| it.percent < 100.0)
     }
 
-    /// The share of a leaf's traffic that can leave it before its uplinks set the pace, when the
-    /// flows are spread evenly. Absent where there are no uplinks.
-    pub(crate) fn break_even_share(&self) -> Option<f64> {
-        let layout = self.scattered()?.layout();
-        let leaf = layout.tiers.first()?;
-        Some(f64::min(leaf.uplink * leaf.group.free / layout.exit, 1.0))
-    }
-
-    /// Where the job sits under the leaves, if it crosses the network.
-    pub(crate) fn placement(&self) -> Option<Placement> {
-        self.crossed_network().map(|(network, _)| network.fabric.placement)
+    /// Present where the uplinks can slow a scattered job: they are too few, or other jobs load
+    /// them, or its flows collide on them.
+    pub(crate) fn placing(&self) -> Option<Placing> {
+        let (fabric, clos) = self.scattered_fabric()?;
+        let break_even = clos.break_even(fabric.background_load)?;
+        let matters = break_even.percent < 100.0 || fabric.routing == Routing::Ecmp;
+        matters.then_some(Placing { predicted: fabric.placement, break_even })
     }
 
     pub(crate) fn placed(&self, placement: Placement) -> Option<Self> {
@@ -140,8 +154,11 @@ impl Cluster {
         cluster.crossed_network().is_some().then_some(cluster)
     }
 
-    fn scattered(&self) -> Option<Self> {
-        self.placed(Placement::Scattered)
+    /// The job's fabric, and the switches that it has when scattered, which one leaf cannot be.
+    fn scattered_fabric(&self) -> Option<(&Fabric, Clos)> {
+        let (network, clos) = self.crossed_network()?;
+        let scattered = Fabric { placement: Placement::Scattered, ..network.fabric };
+        Some((&network.fabric, scattered.clos(clos.rails, clos.per_rail).ok()?))
     }
 }
 

@@ -60,6 +60,12 @@ macro_rules! keys {
                 [$(self.$field.clone().map(Setting::$variant),)+].into_iter().flatten()
             }
 
+            pub(super) fn unset(&mut self, key: Key) {
+                match key {
+                    $(Key::$variant => self.$field = None,)+
+                }
+            }
+
             pub(super) fn set(&mut self, setting: Setting) {
                 match setting {
                     $(Setting::$variant(value) => self.$field = Some(value),)+
@@ -78,8 +84,8 @@ keys! { catalog;
     "node.gpus" Gpus gpus: u32 = values::small_count,
     "node.interconnect" Interconnect interconnect: Joining = |name| values::joining(name, catalog),
     "node.nvlink_domain" NvlinkDomain nvlink_domain: u32 = values::count,
-    "node.link_rate" LinkRate link_rate: Bandwidth = str::parse,
-    "node.pcie_rate" PcieRate pcie_rate: Bandwidth = str::parse,
+    "node.link_rate" LinkRate link_rate: Bandwidth = Bandwidth::parse_explicit,
+    "node.pcie_rate" PcieRate pcie_rate: Bandwidth = Bandwidth::parse_explicit,
     "node.bridged_gpus" BridgedGpus bridged_gpus: u32 = values::small_count,
     "node.p2p" P2p p2p: bool = values::flag,
     "node.sockets" Sockets sockets: u32 = values::small_count,
@@ -101,7 +107,7 @@ keys! { catalog;
     "network.placement" Placement placement: Placement = str::parse,
     "network.routing" Routing routing: Routing = str::parse,
     "network.flows_per_connection" FlowsPerConnection flows_per_connection: u32 = values::small_count,
-    "network.domain_exit" DomainExit domain_exit: Bandwidth = str::parse,
+    "network.domain_exit" DomainExit domain_exit: Bandwidth = Bandwidth::parse_explicit,
     "network.requests_in_flight" RequestsInFlight requests_in_flight: u32 = values::count,
     "network.request_size" RequestSize request_size: Bytes = str::parse,
     "network.round_trip" RoundTrip round_trip: Time = str::parse,
@@ -139,6 +145,17 @@ impl Key {
     pub(super) fn unknown(table: &str, name: &str) -> Error {
         let of_table = Self::ALL.iter().map(|key| key.place()).filter(|place| place.0 == table);
         Error::unknown("key", name, of_table.map(|place| place.1))
+    }
+
+    /// The keys of a file that describe the hardware which this key names, and so go with it.
+    pub(super) fn replaces(self) -> &'static [Self] {
+        match self {
+            Self::Preset => &Self::ALL[Self::Gpu as usize..Self::Kind as usize],
+            Self::Gpu => &[Self::LinkRate, Self::PcieRate],
+            Self::Nic => &[Self::NicRate, Self::Kind],
+            Self::Switch => &[Self::SwitchPorts],
+            _ => &[],
+        }
     }
 
     pub(super) fn bit(self) -> u64 {

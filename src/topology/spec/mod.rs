@@ -1,5 +1,6 @@
 //! A cluster as the user described it, before the defaults are filled in.
 
+mod header;
 mod keys;
 mod read;
 mod resolve;
@@ -8,6 +9,7 @@ mod write;
 
 use std::sync::Arc;
 
+pub(crate) use header::check_header;
 use keys::Given;
 pub(crate) use keys::{Key, Setting};
 use read::Origin;
@@ -71,22 +73,16 @@ impl ClusterSpec {
         key.parse(value, self.catalog())
     }
 
-    /// Overrides one key. A NIC or switch named here also replaces the file's figures for it.
+    /// Overrides one key. Hardware named here also replaces the file's figures for it.
     pub(crate) fn apply(&mut self, setting: &Setting) {
-        let overridden = self.overridden;
-        let is_from_file = |key: Key| overridden & key.bit() == 0;
-        match setting {
-            Setting::Nic(_) => {
-                self.given.nic_rate.take_if(|_| is_from_file(Key::NicRate));
-                self.given.kind.take_if(|_| is_from_file(Key::Kind));
+        let key = setting.key();
+        for &replaced in key.replaces() {
+            if self.overridden & replaced.bit() == 0 {
+                self.given.unset(replaced);
             }
-            Setting::Switch(_) => {
-                self.given.switch_ports.take_if(|_| is_from_file(Key::SwitchPorts));
-            }
-            Setting::Nodes(_) => self.nodes_assumed = false,
-            _ => {}
         }
-        self.overridden |= setting.key().bit();
+        self.nodes_assumed &= key != Key::Nodes;
+        self.overridden |= key.bit();
         self.given.set(setting.clone());
     }
 
@@ -162,7 +158,7 @@ impl ClusterSpec {
     ) -> Result<Cluster> {
         let mut spec = self.clone();
         if !self.names_gpu() {
-            let model = device.and_then(|device| self.catalog().gpu(device).ok());
+            let model = device.and_then(|device| self.catalog().logged_gpu(device));
             let model = model.ok_or_else(|| unknown_device(device))?;
             spec.given.gpus.get_or_insert(model.likely_node(gpus_per_node));
             spec.given.gpu = Some(model);

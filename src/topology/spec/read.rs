@@ -7,12 +7,13 @@ use toml::de::DeTable;
 use toml::{Table, Value};
 
 use super::values::text_of;
-use super::{ClusterSpec, Given, Key};
+use super::{ClusterSpec, Given, Key, header};
 use crate::collective::folded;
+use crate::topology::Transport;
 use crate::topology::catalog::{Catalog, SECTIONS};
 use crate::{Error, Result, files};
 
-const FORMAT_VERSION: i64 = 1;
+const KIND: &str = "cluster";
 const TABLES: [&str; 3] = ["node", "network", "software"];
 
 /// Where a spec came from, and the hardware that it defines.
@@ -111,28 +112,15 @@ fn defines_hardware(table: &Table) -> bool {
     table.iter().any(|(name, value)| is_definition(name, value))
 }
 
+/// A `kind` that names a network is `network.kind` in the wrong table, and is refused as that.
 fn is_header(name: &str, value: &Value) -> bool {
-    name == "format_version" || (name == "kind" && value.as_str() == Some("cluster"))
+    name == "format_version" || (name == "kind" && text_of(value).parse::<Transport>().is_err())
 }
 
 fn check_header(table: &Table, origin: &Origin) -> Result<()> {
-    let kind = table.get("kind").and_then(Value::as_str);
-    if let Some(kind) =
-        kind.filter(|&kind| kind != "cluster" && table.contains_key("format_version"))
-    {
-        let error = Error::new(format!("this is a {kind} file"), "give a cluster file here");
-        return Err(origin.locate(error, ["kind"]));
-    }
-    match table.get("format_version") {
-        None | Some(Value::Integer(FORMAT_VERSION)) => Ok(()),
-        Some(version) => {
-            let cause = format!(
-                "its format_version is {version}, and this collcost reads {FORMAT_VERSION}"
-            );
-            let error = Error::new(cause, "upgrade collcost, or correct the number");
-            Err(origin.locate(error, ["format_version"]))
-        }
-    }
+    let get = |name| table.get(name).filter(|value| is_header(name, value));
+    header::check_header(KIND, get("kind"), get("format_version"))
+        .map_err(|(key, error)| origin.locate(error, [key]))
 }
 
 /// Every `(table, key, value)` that should be a cluster key.

@@ -150,7 +150,13 @@ impl Given {
     }
 
     fn requests(&self) -> Checked<Option<Requests>> {
-        let Some(in_flight) = self.requests_in_flight else { return Ok(None) };
+        let Some(in_flight) = self.requests_in_flight else {
+            let size = self.request_size.map(|_| Key::RequestSize);
+            return size.or(self.round_trip.map(|_| Key::RoundTrip)).map_or(Ok(None), |key| {
+                let fix = "also set network.requests_in_flight, or leave this key out";
+                Err(key.fault("it has no effect without a limit on requests in flight", fix))
+            });
+        };
         match (self.request_size, self.round_trip) {
             (Some(size), Some(round_trip)) if round_trip > Time::ZERO => {
                 Ok(Some(Requests { in_flight, size, round_trip }))

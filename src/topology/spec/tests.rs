@@ -87,6 +87,14 @@ fn errors_name_the_file_the_line_and_the_key() {
         ("[network]\nswitch_ports = 64\ntiers = 2", "c.toml:6: network.tiers:", "add a tier"),
         ("[network]\noversubscription = '1:3'", "c.toml:5: network.oversubscription:", "3:1"),
         ("[network]\noversubscription = '1,5'", "c.toml:5: network.oversubscription:", "3:1"),
+        ("[network]\noversubscription = '3/2'", "c.toml:5: network.oversubscription:", "3:1/2:1"),
+        ("link_rate = '450G'", "c.toml:4: node.link_rate:", "450GB/s"),
+        ("pcie_rate = '64G'", "c.toml:4: node.pcie_rate:", "450GB/s"),
+        ("[network]\ndomain_exit = '400G'", "c.toml:5: network.domain_exit:", "450GB/s"),
+        ("[links.x]\nwiring = 'pcie'\nrate = '25G'", "c.toml:6: the rate `25G`", "450GB/s"),
+        ("gpu = 'GB200 NVL36'", "c.toml:4: node.gpu:", "node.nvlink_domain"),
+        ("[network]\nround_trip = '2us'", "c.toml:5: network.round_trip:", "requests_in_flight"),
+        ("[network]\nrequest_size = 256", "c.toml:5: network.request_size:", "requests_in_flight"),
         ("[netwrk]\nkind = 'ib'", "c.toml:4: unknown table", "`network`"),
         ("[gpus.x]\nfamily = 'hoper'", "c.toml:4: gpus.x:", "`hopper`"),
     ] {
@@ -94,6 +102,26 @@ fn errors_name_the_file_the_line_and_the_key() {
             resolve(&format!("nodes = 257\n[node]\npreset = 'dgx-h100'\n{keys}")).unwrap_err();
         assert!(error.to_string().starts_with(start) && error.fix().contains(fix), "{error}");
     }
+}
+
+#[test]
+fn hardware_named_later_replaces_the_files_figures_for_it() {
+    let of_node: Vec<_> = Key::ALL.iter().copied().filter(|key| key.place().0 == "node").collect();
+    assert_eq!([&[Key::Preset], Key::Preset.replaces()].concat(), of_node);
+    let with = |settings: &[&str]| {
+        let file = "nodes = 2\nnetwork.kind = 'roce'\n\
+                    node = { gpu = 'h100', link_rate = '300GB/s', nics = 4, nic_rate = '100G' }";
+        let mut spec = ClusterSpec::from_text(file, "c.toml").unwrap();
+        settings.iter().for_each(|setting| spec.assign(setting).unwrap());
+        spec.resolve().unwrap()
+    };
+    let same = |keys: &str| resolve(&format!("nodes = 2\nnetwork.kind = 'roce'\n{keys}")).unwrap();
+    assert_eq!(with(&["preset=dgx-b200"]), same("node.preset = 'dgx-b200'"));
+    assert_eq!(
+        with(&["nics=2", "preset=dgx-b200"]),
+        same("node = { preset = 'dgx-b200', nics = 2 }")
+    );
+    assert_eq!(with(&["gpu=b200"]), same("node = { gpu = 'b200', nics = 4, nic_rate = '100G' }"));
 }
 
 #[test]

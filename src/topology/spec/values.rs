@@ -92,13 +92,19 @@ pub(crate) fn oversubscription(text: &str) -> Result<[f64; 2]> {
     };
     // `1,5` may be a decimal comma, so a list needs its brackets or a slash.
     let list = text.strip_prefix('[').and_then(|text| text.strip_suffix(']'));
+    if list.is_none() && text.contains('/') && !text.split('/').all(|part| part.contains(':')) {
+        return Err(Error::new(
+            format!("`{text}` is ambiguous: it could be one ratio, or one for each tier"),
+            "write one ratio as 3:2, or the leaves' and the pods' as 3:1/2:1 or [3, 2]",
+        ));
+    }
     let parts = list.map_or_else(|| text.split('/'), |list| list.split(','));
     match parts.map(ratio).collect::<Option<Vec<f64>>>().as_deref() {
         Some(&[leaf]) => Ok([leaf, 1.0]),
         Some(&[leaf, pod] | &[leaf, pod, 1.0]) => Ok([leaf, pod]),
         _ => Err(Error::new(
             format!("`{text}` is not one or two ratios from 1 to {MAX_OVERSUBSCRIPTION}"),
-            "write downlinks to uplinks, as 3 or \"3:1\", or [3, 2] for the leaves and the pods",
+            "write downlinks to uplinks, as 3 or \"3:1\", or \"3:1/2:1\" for the leaves and the pods",
         )),
     }
 }

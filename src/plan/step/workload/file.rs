@@ -8,11 +8,10 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::{Keys, Listed, ListedKeys, MOST_PARTS, Source, Team, Workload};
-use crate::collective::folded;
+use crate::topology::spec::check_header;
 use crate::{Error, Result, files};
 
 const KIND: &str = "workload";
-const FORMAT_VERSION: i64 = 1;
 const LIST: &str = "collectives";
 
 type Table = BTreeMap<Spanned<String>, Value>;
@@ -38,7 +37,8 @@ impl Workload {
 
 fn read(text: &str, name: &str) -> Result<Source> {
     let mut table: Table = files::parse_toml(text)?;
-    check_header(table.remove("kind"), table.remove("format_version"))?;
+    let (kind, version) = (table.remove("kind"), table.remove("format_version"));
+    check_header(KIND, kind.as_ref(), version.as_ref()).map_err(|(_, error)| error)?;
     table.remove(LIST);
     let mut keys = Keys::default();
     let lines = read_keys(text, &table, |key, value| keys.set(key, value))?;
@@ -49,22 +49,6 @@ fn read(text: &str, name: &str) -> Result<Source> {
     }
     let listed = collectives.iter().map(|table| read_listed(text, table)).collect::<Result<_>>()?;
     Ok(Source { name: name.into(), keys, lines, listed })
-}
-
-/// Both keys may be left out of a file that is typed by hand.
-fn check_header(kind: Option<Value>, version: Option<Value>) -> Result<()> {
-    let kind = kind.map(|kind| as_text(&kind));
-    if let Some(kind) = kind.filter(|kind| folded(kind) != KIND) {
-        let cause = format!("this is not a workload file: its `kind` is `{kind}`");
-        return Err(Error::new(cause, "check the path, or write `kind = \"workload\"`"));
-    }
-    match version.map(|version| as_text(&version)) {
-        Some(version) if version.trim().parse() != Ok(FORMAT_VERSION as f64) => Err(Error::new(
-            format!("its format_version is {version}, and this collcost reads {FORMAT_VERSION}"),
-            "correct it, or upgrade collcost",
-        )),
-        _ => Ok(()),
-    }
 }
 
 /// Hands each key to `set`, and gives the line of each.

@@ -79,7 +79,7 @@ keys! {
         overlap: Switch,
         compute: Time,
         compute_gpus: Count<MOST_RANKS>,
-        peak_tflops: Positive,
+        peak_tflops: value::Tflops,
         efficiency: Share,
         flops_per_token: Positive,
         update: Time,

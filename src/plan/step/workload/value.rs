@@ -51,6 +51,23 @@ impl FromStr for Positive {
     }
 }
 
+/// One GPU's arithmetic rate. The bounds catch a figure in FLOP/s, GFLOP/s or PFLOP/s.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Tflops(pub f64);
+
+impl FromStr for Tflops {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse().ok().filter(|number| (1.0..=1e5).contains(number)).map(Self).ok_or_else(|| {
+            Error::new(
+                format!("`{text}` is not a number from 1 to 100000"),
+                "write one GPU's peak in units of 10^12 FLOP/s, such as 989",
+            )
+        })
+    }
+}
+
 /// A part of a whole, written with its percent sign.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Share(pub f64);

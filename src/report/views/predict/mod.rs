@@ -6,6 +6,7 @@ mod support;
 
 use crate::model::forecast::{Forecast, Placements};
 use crate::report::{Document, Section, Table};
+use crate::topology::fabric::{BreakEven, Placing};
 use crate::units::significant;
 use crate::{Algorithm, Bandwidth, Cluster, Prediction, Protocol};
 
@@ -87,12 +88,24 @@ fn placements(placements: &Placements) -> Section {
             .number("Packed", |point| point.packed)
             .number("Scattered", |point| point.scattered)
             .number("Ratio", |point| format!("{:.2}×", point.scattered / point.packed));
-    let break_even = format!(
-        "The uplinks set the pace once more than {:.0}% of a leaf's traffic leaves it, and sooner \
-         if flows collide. Every other figure here is for a {} job.",
-        placements.break_even_percent, placements.predicted
-    );
-    Section::new("Placement on this oversubscribed fabric").table(table).bullets([break_even])
+    placement_section(placements.placing, table)
+}
+
+/// Packed beside scattered, in `table`, with what makes them differ.
+pub(super) fn placement_section(placing: Placing, table: impl Into<Table>) -> Section {
+    let BreakEven { percent, level } = placing.break_even;
+    let cause = match percent {
+        100.0.. => {
+            "The uplinks could carry all the traffic, but ECMP's flows collide on them".into()
+        }
+        _ => format!(
+            "The uplinks set the pace once more than {}% of a {level}'s traffic leaves it, and \
+             sooner if flows collide",
+            significant(percent, 2)
+        ),
+    };
+    let note = format!("{cause}. Every other figure here is for a {} job.", placing.predicted);
+    Section::new("Placement on this fabric").table(table).bullets([note])
 }
 
 /// Each algorithm's predictions, in the order of the points.

@@ -18,8 +18,8 @@ fn cluster(settings: &str) -> Cluster {
 /// GB/s out of one domain.
 fn rate(settings: &str, pattern: Pattern) -> f64 {
     let layout = cluster(settings).layout();
-    let limits = layout.crossings(pattern).into_iter().map(|it| it.rate / it.share);
-    limits.fold(layout.exit, Bandwidth::min).as_gigabytes_per_second()
+    let uplinks = layout.tightest_crossing(pattern);
+    uplinks.map_or(layout.exit, |it| it.exit().min(layout.exit)).as_gigabytes_per_second()
 }
 
 #[test]
@@ -51,6 +51,17 @@ fn oversubscription_is_not_a_flat_divisor() {
     // Published: 8 flows hashed onto 32 uplinks keep 60.1%, and 32 flows 28.3%.
     close("kind=roce rails=false", Pattern::Neighbour, 400.0 * 0.601);
     close("kind=roce placement=scattered", Pattern::Neighbour, 400.0 * 0.283);
+}
+
+#[test]
+fn a_pod_holds_every_rail_of_its_nodes() {
+    // 56 leaves are 7 for each of 8 rails, so 224 nodes: 800 of a node's 1023 peers are outside.
+    let found = rate("nodes=1024 oversubscription=[1,7]", Pattern::AllToAll);
+    assert_relative_eq!(found, 400.0 / 7.0 * 1023.0 / 800.0, max_relative = 1e-6);
+    assert_eq!(rate("nodes=224 oversubscription=[1,7]", Pattern::AllToAll), 400.0);
+    // Eight rails need two pods of four leaves, so 8 such pods hold 4 × 4 nodes.
+    let (_, clos) = cluster("nodes=16 ports=8").wired().unwrap();
+    assert_eq!((clos.pods(), clos.capacity()), (8, 128));
 }
 
 #[test]
@@ -102,7 +113,13 @@ fn the_trees_share_matches_a_count_of_edges() {
 fn the_other_placement_and_the_break_even_share() {
     let thin = cluster("oversubscription=3 nodes=4");
     assert!(thin.is_oversubscribed() && !cluster("").is_oversubscribed());
-    assert_relative_eq!(thin.break_even_share().unwrap(), 1.0 / 3.0);
+    assert_relative_eq!(thin.placing().unwrap().break_even.percent, 100.0 / 3.0);
+    let pods = cluster("oversubscription=[3,7] nodes=1024").placing().unwrap().break_even;
+    assert_eq!(pods.level, Level::Pod);
+    assert_relative_eq!(pods.percent, 100.0 / 21.0);
+    for (settings, matters) in [("", false), ("kind=roce", true), ("background_load=0.1", true)] {
+        assert_eq!(cluster(settings).placing().is_some(), matters, "{settings}");
+    }
     assert_eq!(
         thin.placed(Placement::Scattered),
         Some(cluster("oversubscription=3 nodes=4 placement=scattered"))
