@@ -547,3 +547,25 @@ fn a_deviation_wrapped_after_its_digit_is_not_a_wrong_result() {
     let broken = clean.replace(&format!("{digit}{exponent}\n"), &format!("{digit}\n{exponent}\n"));
     assert_eq!(essence(&inspect(broken)), essence(&inspect(clean)));
 }
+
+#[cfg(unix)]
+#[test]
+fn links_in_a_folder_are_followed_and_a_broken_one_is_reported() {
+    let scratch = Scratch::new();
+    scratch.write("logs/a.log", log("all_reduce"));
+    scratch.write("elsewhere/b.log", log("all_gather"));
+    for (target, link) in [("elsewhere", "more"), ("logs", "again"), ("gone", "c.log")] {
+        std::os::unix::fs::symlink(scratch.path(target), scratch.path(&format!("logs/{link}")))
+            .unwrap();
+    }
+    let read = json(&format!("inspect {}", scratch.path("logs")));
+    assert_eq!(column(&read["runs"], "collective"), json!(["all_reduce", "all_gather"]));
+    assert_eq!(column(&read["notices"], "file"), json!([scratch.path("logs/c.log")]));
+}
+
+#[test]
+fn runs_on_different_gpus_do_not_contradict_each_other() {
+    let slow: Vec<_> = ROWS.iter().map(|&(size, time)| (size, 2.0 * time)).collect();
+    let read = inspect(log("all_reduce") + &made_up_log("all_reduce", "NVIDIA L40S", 2, 4, &slow));
+    assert_eq!(read["contradictions"], json!([]));
+}

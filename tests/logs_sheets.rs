@@ -148,3 +148,126 @@ fn whole_numbers_may_have_decimals_as_pandas_writes_them() {
     assert_eq!(json!([run["ranks"], points(run)]), json!([8, [[1024, 10.5]]]));
     assert_eq!(run["points"][0]["in_place_time_us"], 11.5);
 }
+
+fn notices(read: &Value) -> Vec<&str> {
+    read["notices"].as_array().unwrap().iter().map(|it| it["kind"].as_str().unwrap()).collect()
+}
+
+fn refused(contents: &str, flags: &str, words: &[&str]) {
+    let scratch = Scratch::new();
+    assert_refused(&format!("inspect {} {flags}", scratch.write("a.csv", contents)), words);
+}
+
+#[test]
+fn a_unit_in_a_title_is_understood_or_refused() {
+    for (title, bytes) in [
+        ("Size (MByte)", 2_000_000),
+        ("size (kilobyte)", 2000),
+        ("size (mebibytes)", 2 << 20),
+        ("Size (MegaBytes)", 2_000_000),
+        ("size [K bytes]", 2000),
+        ("size (total)", 2),
+    ] {
+        let read = inspect(format!("{title},time (milli seconds)\n2,5\n"), JOB);
+        assert_eq!(points(&read["runs"][0]), json!([[bytes, 5000.0]]), "{title}");
+    }
+    for title in ["size (floats)", "size_floats", "size (1000 bytes)"] {
+        refused(&format!("{title},time_us\n2,5\n"), JOB, &[title, "--size-unit"]);
+    }
+    let read = inspect("size (per job),time_us\n2,5\n", &format!("{JOB} --size-unit KiB"));
+    assert_eq!(points(&read["runs"][0]), json!([[2048, 5.0]]));
+    refused("size,time (10^-3 s)\n2,5\n", JOB, &["--time-unit"]);
+    refused("size,busbw (MT/s)\n2,5\n", JOB, &["MT/s", "GB/s"]);
+    for title in ["busbw_mbs", "busbw (MB / s)", "busbw (MB/S)", "busbw_mb_per_s"] {
+        let read = inspect(format!("bytes,{title}\n1000000000,175000\n"), JOB);
+        let time = points(&read["runs"][0])[0][1].as_f64().unwrap();
+        approx::assert_relative_eq!(time, 10_000.0, max_relative = 1e-9);
+    }
+}
+
+#[test]
+fn the_flag_outranks_a_guess_at_the_time_unit() {
+    let table = "size,time,algbw\n1073741824,10737.4,100000\n";
+    refused(table, &format!("{JOB} --time-unit us"), &["10737.4 us", "algbw"]);
+    assert_eq!(notices(&inspect(table, JOB)), ["time-unit"]);
+}
+
+#[test]
+fn rows_of_different_jobs_are_not_merged_in_silence() {
+    let collectives = |read: &Value| -> Value {
+        read["runs"].as_array().unwrap().iter().map(|it| it["collective"].clone()).collect()
+    };
+    for table in [
+        "AllReduce\nsize,time_us\n1024,20\n2048,21\n\nAllGather\n1024,50\n2048,52\n",
+        "size time_us\n# AllReduce results\n1024 20\n2048 21\n# AllGather results\n1024 50\n2048 52\n",
+        "primitive,size,time_us\nncclAllReduce,1024,20\nncclAllGather,1024,50\n",
+    ] {
+        let read = inspect(table, "--ranks 8");
+        assert_eq!(collectives(&read), json!(["all_reduce", "all_gather"]), "{table}");
+        assert_eq!(read["notices"], json!([]), "{table}");
+    }
+    let read = inspect("collective,size,time_us\nall_reduce,8,20\nbarrier,8,5\n", JOB);
+    assert_eq!((points(&read["runs"][0]), notices(&read)), (json!([[8, 20.0]]), vec!["unread"]));
+    let read = inspect("Number of GPUs,size,time_us\n8,8,20\n16,8,30\n", "--collective reduce");
+    assert_eq!(read["runs"][1]["ranks"], 16);
+    for (table, kinds) in [
+        ("algo,size,time_us\nring,8,20\ntree,8,30\n", &["merged"][..]),
+        ("size,time_us\n8,20\nAfter the upgrade\n8,30\n", &["merged"]),
+        ("trial,size,time_us,stddev\n1,8,20,1\n2,8,21,2\n", &[]),
+    ] {
+        assert_eq!(notices(&inspect(table, JOB)), kinds, "{table}");
+    }
+}
+
+#[test]
+fn gpus_are_counted_for_the_whole_job() {
+    let table = |titles, cells| format!("{titles},size,time_us\n{cells},1024,20\n");
+    refused(&table("gpus", "2x8"), JOB, &["2x8"]);
+    refused(&table("nodes,ranks", "16,8"), JOB, &["8 ranks", "16 nodes"]);
+    for (titles, cells, flags, ranks, doubts) in [
+        ("nodes,gpus", "16,8", "", 128, 1),
+        ("nodes,gpus", "2,8", "", 8, 1),
+        ("nodes,gpus", "2,8", "--ranks 16", 16, 0),
+        ("nodes,gpus", "2,16", "", 16, 0),
+        ("nodes,total GPUs", "2,8", "", 8, 0),
+        ("nodes,GPUs per node", "2,8 GPUs", "", 16, 0),
+    ] {
+        let read = inspect(table(titles, cells), &format!("--collective reduce {flags}"));
+        assert_eq!((&read["runs"][0]["ranks"], notices(&read).len()), (&json!(ranks), doubts));
+    }
+}
+
+#[test]
+fn a_cut_gzip_file_loses_its_last_line_and_says_so() {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    std::io::Write::write_all(&mut gzip, b"size,time_us\n1024,20\n2048,4321.5\n").unwrap();
+    let bytes = gzip.finish().unwrap();
+    let end = bytes.windows(4).position(|it| it == b"21.5").unwrap();
+    let read = inspect(&bytes[..end], JOB);
+    assert_eq!(
+        (points(&read["runs"][0]), notices(&read)),
+        (json!([[1024, 20.0]]), vec!["cut-off"])
+    );
+}
+
+#[test]
+fn a_table_parted_by_spaces_has_units_and_bad_rows_too() {
+    let read = inspect("size time\n(KiB) (ms)\n1 2.5\n2 n/a\n", JOB);
+    assert_eq!(points(&read["runs"][0]), json!([[1024, 2500.0]]));
+    assert_eq!(notices(&read), ["skipped-row"]);
+}
+
+#[test]
+fn an_in_place_time_stands_in_only_where_no_row_has_another() {
+    for table in [
+        "size,time_us,in-place time_us\n1024,20,21\n2048,,90\n",
+        "size,inplace,time_us\n1024,1,21\n1024,0,20\n2048,1,90\n",
+    ] {
+        let read = inspect(table, JOB);
+        assert_eq!(points(&read["runs"][0]), json!([[1024, 20.0]]));
+        assert_eq!(read["runs"][0]["points"][0]["in_place_time_us"], 21.0);
+        assert_eq!(notices(&read), ["skipped-row"]);
+    }
+    let read = inspect("size,time_us,in-place time_us\n1024,,21\n", JOB);
+    assert_eq!(points(&read["runs"][0]), json!([[1024, 21.0]]));
+}

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::facts::Topic;
 use super::finding::{Finding, Layer};
 use super::series::{Series, grouped};
-use super::spread::median;
+use super::spread::lower_median;
 use crate::measure::Measurement;
 use crate::topology::{Cluster, Launch, Transport, Wiring};
 use crate::validate::Bands;
@@ -182,7 +182,7 @@ pub(super) fn rank(
         let distance = |&&(size, time): &&(Bytes, Time)| {
             (time * slowdown(size) / series.curve[&size].median).ln().abs()
         };
-        let each = by_band.values().filter_map(|rows| median(rows.iter().map(distance)));
+        let each = by_band.values().filter_map(|rows| lower_median(rows.iter().map(distance)));
         each.sum::<f64>() / by_band.len() as f64
     };
     let mut hypotheses = Hypotheses { job, list: Vec::new() };

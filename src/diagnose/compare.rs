@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::series::Curve;
-use super::spread::{Spread, median};
+use super::spread::{Spread, lower_median};
 use super::{Kind, Tolerances};
 use crate::{Bytes, Time};
 
 /// With this many rows, one slow size is no accident.
-const CONVINCING_ROWS: usize = 3;
+pub(super) const CONVINCING_ROWS: usize = 3;
 /// A size this many times its neighbour's cannot be checked by that neighbour.
 const FAR_NEIGHBOUR: f64 = 8.0;
 /// Single rows in the middle of a sweep are the noisiest, and must be this many tolerances over.
@@ -43,9 +43,17 @@ impl Cell {
         self.now.median - self.before.median
     }
 
-    /// The median is over the tolerance, and the middle halves of the repeats do not overlap.
+    /// The median is over the tolerance, and the scatter of the repeats does not explain it.
     pub(super) fn is_slow(&self) -> bool {
-        self.exceeds(1.0) && self.now.quartiles.0 > self.before.quartiles.1
+        let are_middles_apart = self.now.quartiles.0 > self.before.quartiles.1;
+        self.exceeds(1.0) && (are_middles_apart || self.is_mostly_slow())
+    }
+
+    /// Most repeats are over the tolerance even from the reference's slow end.
+    fn is_mostly_slow(&self) -> bool {
+        let slow_end = self.before.p95.or((!self.before.is_noisy()).then_some(self.before.median));
+        self.now.samples >= CONVINCING_ROWS
+            && slow_end.is_some_and(|end| self.now.median / end > 1.0 + self.tolerance)
     }
 
     /// Not slow, but only because the repeats are too scattered to show it.
@@ -119,7 +127,8 @@ pub(super) fn fingerprint(cells: &[Cell], stretch: &Range<usize>, limits: &Toler
     let shortest = cells.iter().map(|cell| cell.before.median).fold(first.before.median, Time::min);
     let is_on_floor = |cell: &Cell| cell.before.median <= shortest * LATENCY_FLOOR;
     let on_floor = cells.iter().filter(|cell| is_on_floor(cell));
-    let delay = Time::from_micros(median(on_floor.map(|it| it.added().as_micros())).unwrap_or(0.0));
+    let delay =
+        Time::from_micros(lower_median(on_floor.map(|it| it.added().as_micros())).unwrap_or(0.0));
     let is_delayed = delay > shortest * (first.tolerance / 2.0);
     let is_same_delay = is_delayed && last.added() <= delay * SAME_DELAY;
     if stretch.end < cells.len() {
@@ -129,4 +138,13 @@ pub(super) fn fingerprint(cells: &[Cell], stretch: &Range<usize>, limits: &Toler
     // Over a narrow range of large sizes, a constant delay and a lower rate look alike.
     let can_tell = limits.is_small(last.size) || last.before.median > shortest * SAME_DELAY.powi(2);
     if is_same_delay && can_tell { Kind::Latency } else { Kind::Bandwidth }
+}
+
+/// The sizes of `now` that `before` neither has nor closely brackets, in order.
+pub(super) fn uncovered(now: &Curve, before: &Curve) -> Vec<Bytes> {
+    let is_covered = |size: &Bytes| {
+        let around = before.range(..=size).next_back().zip(before.range(size..).next());
+        around.is_some_and(|(below, above)| above.0.as_f64() < FAR_NEIGHBOUR * below.0.as_f64())
+    };
+    now.keys().filter(|size| !is_covered(size)).copied().collect()
 }

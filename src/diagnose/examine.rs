@@ -6,7 +6,7 @@ use super::finding::{Basis, Finding, Kind};
 use super::regression::Comparison;
 use super::series::Series;
 use super::warning::Doubt;
-use super::{Examined, Floor, Request, SizeRow, Verdict, causes, missing, some_of, tail};
+use super::{Examined, Floor, Request, SizeRow, Verdict, causes, compare, missing, some_of, tail};
 use crate::measure::log::Run;
 use crate::topology::{Cluster, gpu_for_device};
 use crate::{Bytes, Forced, Result, Time};
@@ -16,6 +16,8 @@ pub(super) struct Examination<'a> {
     series: &'a Series<'a>,
     /// With the reference or the peers, if they share a size with it.
     comparison: Option<Comparison<'a>>,
+    /// The sizes about which the reference says nothing.
+    uncovered: Vec<Bytes>,
     pub expectation: Result<Expectation>,
 }
 
@@ -29,18 +31,36 @@ impl<'a> Examination<'a> {
         let comparison =
             yardstick.map(|(it, basis)| Comparison::new(series, it, basis, tolerances));
         let spec = cluster.clone().unwrap_or_default();
-        let expectation = Expectation::of(series, &spec, model, tolerances);
+        let reference = yardstick.filter(|(_, basis)| *basis == Basis::Reference);
+        let uncovered =
+            reference.map_or(Vec::new(), |(it, _)| compare::uncovered(&series.curve, &it.curve));
+        let is_judged = |size| {
+            request.wants_expectation()
+                || uncovered.is_empty()
+                || uncovered.binary_search(&size).is_ok()
+        };
+        let expectation = Expectation::of(series, is_judged, &spec, model, tolerances);
         Self {
             request,
             series,
             comparison: comparison.filter(|it| !it.cells.is_empty()),
+            uncovered,
             expectation,
         }
     }
 
-    /// The expectation, where it counts: beside earlier logs, only if the user asks for it.
+    /// Beside earlier logs, only if the user asks for it, or for the sizes that they lack.
+    fn needs_expectation(&self) -> bool {
+        self.request.wants_expectation() || !self.uncovered.is_empty()
+    }
+
+    /// The expectation, where it counts.
     fn expected(&self) -> Option<&Expectation> {
-        self.expectation.as_ref().ok().filter(|_| self.request.wants_expectation())
+        self.expectation.as_ref().ok().filter(|_| self.needs_expectation())
+    }
+
+    fn is_judged_by_model(&self) -> bool {
+        self.expected().is_some_and(|it| it.top().verdict != Standing::TooFast)
     }
 
     fn cluster(&self) -> Option<&Cluster> {
@@ -132,15 +152,21 @@ impl<'a> Examination<'a> {
         let logs_each_call = |run: &&Run| !run.evidence.choices.is_empty();
         let has_debug_lines = self.series.facts.has_debug_lines;
         let is_reference_silent = before.is_some_and(|it| !it.before.facts.has_debug_lines);
+        let has_spikes = before.is_some_and(|it| !it.spikes.is_empty())
+            || self.expected().is_some_and(|it| it.has_spike);
         let conditions = [
             (is_slow && !has_debug_lines, Doubt::NoDebugLines),
             (is_slow && has_debug_lines && is_reference_silent, Doubt::NoReferenceDebugLines),
             (is_slow && self.series.runs.iter().any(logs_each_call), Doubt::TimedWhileLogging),
-            (!is_slow && before.is_some_and(|it| !it.spikes.is_empty()), Doubt::Spikes),
+            (!is_slow && has_spikes, Doubt::Spikes),
             (self.comparison.as_ref().is_some_and(Comparison::is_undecided), Doubt::TooNoisy),
             (self.series.runs.iter().all(is_unchecked), Doubt::Unchecked),
         ];
         doubts.extend(conditions.into_iter().filter(|it| it.0).map(|it| it.1));
+        if !self.uncovered.is_empty() {
+            doubts.push(Doubt::Uncovered(some_of(&self.uncovered), self.is_judged_by_model()));
+        }
+        doubts.extend(self.series.doubts.iter().cloned());
         doubts.extend(self.series.contradiction.clone().map(Doubt::Contradiction));
         let in_reference = before.and_then(|it| it.before.contradiction.clone());
         doubts.extend(in_reference.map(Doubt::ReferenceContradiction));
@@ -152,7 +178,7 @@ impl<'a> Examination<'a> {
 
     fn doubts_of_the_model(&self) -> Vec<Doubt> {
         let expected = match &self.expectation {
-            _ if !self.request.wants_expectation() || self.series.shape.ranks == 1 => return vec![],
+            _ if !self.needs_expectation() || self.series.shape.ranks == 1 => return vec![],
             Ok(expected) => expected,
             Err(error) => {
                 let cause = error
@@ -164,7 +190,10 @@ impl<'a> Examination<'a> {
         let described = &expected.job.cluster.node.gpu;
         let logged = self.series.runs[0].gpu.as_deref().and_then(gpu_for_device);
         let other = logged.filter(|logged| logged.family != described.family);
+        let (used, fitted) = (expected.job.cluster.gpus_per_node, expected.job.cluster.node.gpus);
+        let is_described = self.request.cluster.is_some();
         let doubts = [
+            (is_described && !fitted.is_multiple_of(used)).then_some(Doubt::IdleGpus(used, fitted)),
             other.map(|logged| Doubt::OtherGpu(logged.name.clone(), described.name.clone())),
             (expected.top().verdict == Standing::TooFast).then_some(Doubt::TooFast),
             expected.predictions[0].high.is_none().then_some(Doubt::NoInterval),
@@ -176,15 +205,15 @@ impl<'a> Examination<'a> {
     pub(super) fn record(&self) -> Examined {
         let (series, comparison, expected) =
             (self.series, self.comparison.as_ref(), self.expected());
-        let by_model = expected.filter(|it| it.top().verdict != Standing::TooFast);
         let bases = [
             comparison.filter(|it| !it.is_undecided()).map(|it| it.basis),
-            by_model.map(|_| Basis::Expectation),
+            self.is_judged_by_model().then_some(Basis::Expectation),
             self.request.floor.map(|_| Basis::Floor),
         ];
         let judged_against: Vec<_> = bases.into_iter().flatten().collect();
         // Passing a floor or the model does not answer what `--against` asks.
         let is_open = judged_against.is_empty()
+            || (!self.uncovered.is_empty() && !self.is_judged_by_model())
             || comparison.is_some_and(|it| it.basis == Basis::Reference && it.is_undecided());
         let hardware = expected.into_iter().flat_map(|it| {
             let Forced { algorithm, protocol, .. } = it.job.forced;

@@ -2,16 +2,16 @@
 
 use serde::Serialize;
 
-use super::Tolerances;
+use super::compare::CONVINCING_ROWS;
 use super::finding::{Basis, Finding, Kind};
 use super::series::Series;
-use super::spread::median;
+use super::spread::lower_median;
+use super::{Tolerances, size_range};
 use crate::collective::named_enum;
 use crate::measure::Measurement;
 use crate::measure::log::Run;
 use crate::topology::{Cluster, ClusterSpec};
 use crate::units::significant;
-use crate::validate::Band;
 use crate::{Bandwidth, Bytes, Error, Model, Prediction, Result};
 
 /// However unsure the model is, the largest sizes may take no more than this times its answer,
@@ -50,14 +50,20 @@ pub(crate) struct BandRow {
     pub busbw: Bandwidth,
     #[serde(rename = "expected_busbw_gb_s")]
     pub expected_busbw: Bandwidth,
+    /// It has the largest size of the run, and that is not a small one.
+    #[serde(skip)]
+    is_top: bool,
 }
 
 pub(super) struct Expectation {
     pub job: Measurement,
     /// One for each size of the series, in order.
     pub predictions: Vec<Prediction>,
-    /// Those that have sizes, smallest first. Never empty.
+    /// Those that have sizes, smallest first, and then the largest sizes if only they are slow.
+    /// Never empty.
     pub bands: Vec<BandRow>,
+    /// The largest size is slow, with nothing to confirm it.
+    pub has_spike: bool,
 }
 
 /// The hardware under `run`: the user's description, completed by the log.
@@ -80,8 +86,10 @@ fn job(run: &Run, spec: &ClusterSpec) -> Result<Measurement> {
 }
 
 impl Expectation {
+    /// The bands hold the sizes that `is_judged`, of which there is at least one.
     pub(super) fn of(
         series: &Series,
+        is_judged: impl Fn(Bytes) -> bool,
         spec: &ClusterSpec,
         model: &Model,
         tolerances: &Tolerances,
@@ -94,9 +102,31 @@ impl Expectation {
         let predictor = model.predictor(&job.cluster, job.collective, job.forced)?;
         let predictions: Vec<_> =
             series.curve.keys().map(|&size| predictor.predict(size)).collect();
-        let bands = tolerances.bands.iter();
-        let bands = bands.filter_map(|band| band_row(band, series, &predictions, tolerances));
-        Ok(Self { bands: bands.collect(), job, predictions })
+        let (mut bands, mut has_spike) = (Vec::new(), false);
+        for band in tolerances.bands.iter() {
+            let inside =
+                predictions.iter().filter(|it| band.contains(it.size) && is_judged(it.size));
+            let inside: Vec<&Prediction> = inside.collect();
+            let Some(row) = band_row(&band.name, &band.sizes, &inside, series, tolerances) else {
+                continue;
+            };
+            // A median would hide a collapse at the last few sizes, which matter most.
+            let is_hidden = |it: &&&Prediction| {
+                row.is_top && row.verdict != Standing::Slow && ratio_at(series, it) > row.limit
+            };
+            let end = &inside[inside.len() - inside.iter().rev().take_while(is_hidden).count()..];
+            bands.push(row);
+            match end {
+                [] => {}
+                [lone] if series.curve[&lone.size].rows < CONVINCING_ROWS => has_spike = true,
+                [first, ..] => {
+                    let sizes = size_range(first.size, end[end.len() - 1].size);
+                    let row = band_row("largest", &sizes, end, series, tolerances);
+                    bands.extend(row.filter(|it| it.verdict == Standing::Slow));
+                }
+            }
+        }
+        Ok(Self { job, predictions, bands, has_spike })
     }
 
     pub(super) fn top(&self) -> &BandRow {
@@ -106,9 +136,7 @@ impl Expectation {
     pub(super) fn finding(&self, series: &Series, tolerances: &Tolerances) -> Option<Finding> {
         let slow: Vec<_> = self.bands.iter().filter(|it| it.verdict == Standing::Slow).collect();
         let (kind, band) = match (slow.first()?, slow.last()?) {
-            (_, &last) if last == self.top() && !tolerances.is_small(last.size) => {
-                (Kind::Bandwidth, last)
-            }
+            (_, &last) if last.is_top => (Kind::Bandwidth, last),
             (&first, _) if tolerances.is_small(first.size) => (Kind::Latency, first),
             (_, &last) => (Kind::Step, last),
         };
@@ -133,19 +161,23 @@ impl Expectation {
     }
 }
 
+fn ratio_at(series: &Series, prediction: &Prediction) -> f64 {
+    series.curve[&prediction.size].median / prediction.time
+}
+
 fn band_row(
-    band: &Band,
+    name: &str,
+    sizes: &str,
+    inside: &[&Prediction],
     series: &Series,
-    predictions: &[Prediction],
     tolerances: &Tolerances,
 ) -> Option<BandRow> {
-    let inside = || predictions.iter().filter(|it| band.contains(it.size));
-    let ratio_at = |it: &Prediction| series.curve[&it.size].median / it.time;
-    let ratio = median(inside().map(ratio_at))?;
-    let typical = inside().find(|it| ratio_at(it) == ratio)?;
-    let is_top = band.contains(predictions.last()?.size) && !tolerances.is_small(typical.size);
-    let upper = median(inside().filter_map(|it| Some(it.high? / it.time)));
-    let lower = median(inside().filter_map(|it| Some(it.low? / it.time))).unwrap_or(1.0);
+    let ratio = lower_median(inside.iter().map(|it| ratio_at(series, it)))?;
+    let typical = inside.iter().find(|it| ratio_at(series, it) == ratio)?;
+    let has_largest = series.curve.keys().next_back() == inside.last().map(|it| &it.size);
+    let is_top = has_largest && !tolerances.is_small(typical.size);
+    let upper = lower_median(inside.iter().filter_map(|it| Some(it.high? / it.time)));
+    let lower = lower_median(inside.iter().filter_map(|it| Some(it.low? / it.time))).unwrap_or(1.0);
     let upper = upper.unwrap_or(WITHOUT_INTERVAL);
     let doubt = match (tolerances.is_small(typical.size), is_top) {
         (true, _) => upper,
@@ -161,13 +193,14 @@ fn band_row(
         Standing::Normal
     };
     Some(BandRow {
-        band: band.name.clone(),
-        sizes: band.sizes.clone(),
+        band: name.into(),
+        sizes: sizes.into(),
         ratio,
         limit,
         verdict,
         size: typical.size,
         busbw: typical.busbw / ratio,
         expected_busbw: typical.busbw,
+        is_top,
     })
 }

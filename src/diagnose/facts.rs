@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::fallback::Sign;
 use super::{size_range, some_of};
 use crate::collective::named_enum;
-use crate::measure::log::{Benchmark, Choice, Connection, Evidence, Route, Run};
+use crate::measure::log::{Benchmark, Choice, Connection, Evidence, Fallback, Route, Run};
 use crate::{Algorithm, Bytes, Protocol};
 
 named_enum! {
@@ -108,11 +108,16 @@ impl Facts {
             self.variables.entry(name.into()).or_default().extend(values.iter().cloned());
         }
         self.warnings.extend(evidence.warnings.iter().map(|it| it.message.clone()));
-        // Newer versions print this one as information, and not as a warning.
-        let simple_order = "falling back to simple order";
-        if self.signs.contains_key(&Sign::SimpleOrder) {
-            self.warnings.retain(|message| !message.contains(simple_order));
-            self.warnings.insert(format!("Could not find a path, {simple_order}"));
+        // Some versions print these as information, and not as warnings.
+        for fallback in evidence.fallbacks.keys() {
+            let warning = match fallback {
+                Fallback::SimpleOrder => "Could not find a path, falling back to simple order",
+                Fallback::GpuDirectDisabled => "GPU Direct RDMA Disabled for a GPU or NIC",
+                Fallback::P2pDisabled => "P2P is disabled between connected GPUs",
+                Fallback::NoRdmaDevice => continue,
+            };
+            self.warnings.retain(|message| !message.contains(fallback.words()));
+            self.warnings.insert(warning.into());
         }
     }
 

@@ -11,9 +11,11 @@ use crate::topology::{Cluster, Transport, Wiring};
 pub(super) enum Sign {
     Sockets,
     HostMemory,
+    NoP2p,
     SimpleOrder,
     NoRdma,
     NoGpuDirect,
+    GpuDirectOff,
 }
 
 impl Sign {
@@ -35,6 +37,13 @@ impl Sign {
         if evidence.connections.is_empty() && evidence.networks.contains("Socket") {
             signs.push((Self::NoRdma, host(Fallback::NoRdmaDevice).unwrap_or("")));
         }
+        let unused = |route| evidence.connections.iter().all(|it| it.route != route);
+        if unused(Route::P2p) && unused(Route::SharedMemory) {
+            signs.extend(host(Fallback::P2pDisabled).map(|host| (Self::NoP2p, host)));
+        }
+        if unused(Route::Network) {
+            signs.extend(host(Fallback::GpuDirectDisabled).map(|host| (Self::GpuDirectOff, host)));
+        }
         signs
     }
 
@@ -43,6 +52,8 @@ impl Sign {
             Self::Sockets => "traffic between nodes goes over TCP sockets in place of RDMA",
             Self::HostMemory => "GPUs exchange data through host memory (SHM) in place of P2P",
             Self::SimpleOrder => "NCCL could not find a path and fell back to plain GPU order",
+            Self::NoP2p => "P2P is disabled between connected GPUs",
+            Self::GpuDirectOff => "NCCL disabled GPUDirect RDMA for a GPU or NIC",
             Self::NoRdma => "NCCL chose sockets as its network",
             Self::NoGpuDirect => "network traffic is staged in host memory, without GPUDirect RDMA",
         }
@@ -54,11 +65,11 @@ impl Sign {
                 "Run `ibv_devinfo` (or `fi_info`) inside the job, check that the network plugin \
                  loads, and rerun on two nodes with NCCL_IB_DISABLE and NCCL_NET unset."
             }
-            Self::HostMemory | Self::SimpleOrder => {
+            Self::HostMemory | Self::NoP2p | Self::SimpleOrder => {
                 "Run `nvidia-smi topo -p2p r` inside the job, and rerun on two GPUs with \
                  NCCL_P2P_DISABLE, NCCL_P2P_LEVEL and NCCL_TOPO_FILE unset."
             }
-            Self::NoGpuDirect => {
+            Self::NoGpuDirect | Self::GpuDirectOff => {
                 "Check that nvidia-peermem or DMA-BUF is available and NCCL_NET_GDR_LEVEL is unset, \
                  then compare `ib_write_bw` with and without `--use_cuda`."
             }
@@ -69,8 +80,8 @@ impl Sign {
     pub(super) fn is_fault_on(self, cluster: Option<&Cluster>) -> bool {
         match self {
             Self::Sockets | Self::SimpleOrder => true,
-            Self::HostMemory => cluster.is_some_and(has_gpu_links),
-            Self::NoRdma | Self::NoGpuDirect => false,
+            Self::HostMemory | Self::NoP2p => cluster.is_some_and(has_gpu_links),
+            Self::NoRdma | Self::NoGpuDirect | Self::GpuDirectOff => false,
         }
     }
 }
@@ -81,8 +92,9 @@ fn has_gpu_links(cluster: &Cluster) -> bool {
 
 /// The signs that bear on this job: none about a network that it does not cross.
 pub(super) fn signs(series: &Series) -> Vec<Sign> {
-    let matters =
-        |sign: &Sign| matches!(sign, Sign::HostMemory | Sign::SimpleOrder) || series.spans_nodes();
+    let matters = |sign: &Sign| {
+        matches!(sign, Sign::HostMemory | Sign::NoP2p | Sign::SimpleOrder) || series.spans_nodes()
+    };
     series.facts.signs.keys().copied().filter(matters).collect()
 }
 
@@ -91,9 +103,9 @@ pub(super) fn unexpected(series: &Series, cluster: Option<&Cluster>) -> Vec<Sign
     let network = cluster.and_then(|cluster| cluster.network.as_ref());
     let is_tcp = network.is_some_and(|network| network.transport == Transport::Tcp);
     let is_usual = |sign: &Sign| match sign {
-        Sign::HostMemory => cluster.is_some_and(|cluster| !has_gpu_links(cluster)),
+        Sign::HostMemory | Sign::NoP2p => cluster.is_some_and(|cluster| !has_gpu_links(cluster)),
         Sign::SimpleOrder => false,
-        Sign::Sockets | Sign::NoRdma | Sign::NoGpuDirect => is_tcp,
+        Sign::Sockets | Sign::NoRdma | Sign::NoGpuDirect | Sign::GpuDirectOff => is_tcp,
     };
     signs(series).into_iter().filter(|sign| !is_usual(sign)).collect()
 }

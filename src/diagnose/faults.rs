@@ -117,7 +117,7 @@ fn attempt(attempt: &Attempt) -> Option<Finding> {
     }
 }
 
-fn grave_warnings(evidence: &Evidence) -> impl Iterator<Item = &DebugWarning> {
+pub(super) fn grave_warnings(evidence: &Evidence) -> impl Iterator<Item = &DebugWarning> {
     evidence.warnings.iter().filter(|warning| {
         let message = warning.message.to_lowercase();
         GRAVE_WORDS.iter().any(|word| message.contains(word))
@@ -141,11 +141,13 @@ fn hang(when: &str, ending: &Ending, debug: &Evidence, hosts: &[String]) -> Find
         let next = format!("Rerun the smallest size on {who} alone, then with one good node.");
         (format!("{what}; the log points to {who}"), next)
     };
-    let quote = |line, host: &str, message| format!("Line {line}, {host}: {message}");
+    let quote = |line, host: &str, message| match host {
+        "" => format!("Line {line}: {message}"),
+        _ => format!("Line {line}, {host}: {message}"),
+    };
     let warnings = grave_warnings(debug).map(|it| quote(it.line, &it.host, &it.message));
     let failures = ending.failures.iter();
-    let failures =
-        failures.map(|it| quote(it.line, it.host.as_deref().unwrap_or("?"), &it.message));
+    let failures = failures.map(|it| quote(it.line, it.host.as_deref().unwrap_or(""), &it.message));
     let mut facts = Facts::default();
     facts.add_evidence(debug, Benchmark::AllReduce);
     let quoted = warnings.take(LINES_QUOTED).chain(failures.take(LINES_QUOTED));
@@ -160,6 +162,10 @@ fn hang(when: &str, ending: &Ending, debug: &Evidence, hosts: &[String]) -> Find
 
 /// The hosts that the log points to, and why.
 fn suspects(ending: &Ending, debug: &Evidence, hosts: &[String]) -> (Vec<String>, &'static str) {
+    if let Some(host) = ending.failures.iter().find(|it| it.is_crash).and_then(|it| it.host.clone())
+    {
+        return (vec![host], "A process on that host crashed.");
+    }
     let failed: BTreeSet<_> = ending.failures.iter().filter_map(|it| it.host.as_ref()).collect();
     let silent: Vec<_> = hosts.iter().filter(|host| !failed.contains(host)).cloned().collect();
     // Those that wait for a stuck rank are the ones that complain.

@@ -9,7 +9,7 @@ use super::series::{Hosts, Series, grouped};
 use crate::measure::log::Logs;
 
 /// With fewer runs than this there is no telling which is the odd one.
-const FEWEST_RUNS: usize = 3;
+pub(super) const FEWEST_RUNS: usize = 3;
 /// A suspect has at least this share of bad runs.
 const GUILTY_SHARE: f64 = 2.0 / 3.0;
 /// The runs without it have at most this share, or the fault is the whole fleet's.

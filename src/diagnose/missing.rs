@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::finding::{Basis, Finding, Kind, Layer};
-use super::series::{Series, grouped};
+use super::fleet::FEWEST_RUNS;
+use super::series::{Hosts, Series, grouped};
 use super::some_of;
-use crate::measure::log::{Notice, NoticeKind};
+use super::warning::Doubt;
+use crate::measure::log::{Logs, Notice, NoticeKind};
 
 const SAME_JOB: &str = "Rerun with the reference's ranks, nodes and options.";
 
@@ -64,6 +66,87 @@ pub(super) fn runs(all: &[Series], references: &[Series]) -> Vec<Finding> {
     absent.map(finding).collect()
 }
 
+/// What is absent from a fleet: a finding where that is sure, and a doubt where it may be meant.
+#[derive(Default)]
+pub(super) struct Gaps<'a> {
+    pub findings: Vec<Finding>,
+    pub doubts: Vec<(Doubt, &'a str)>,
+}
+
+fn host_sets<'a, 'b>(members: &[&'b Series<'a>]) -> BTreeSet<&'b Hosts<'a>> {
+    members.iter().map(|series| &series.hosts).collect()
+}
+
+/// Runs with fewer ranks than most hosts' like runs have.
+pub(super) fn ranks<'a>(all: &[Series<'a>]) -> Gaps<'a> {
+    let mut gaps = Gaps::default();
+    let placed = all.iter().filter(|it| !it.hosts.is_empty() && it.shape.ranks > 1);
+    for members in grouped(placed, |it| it.shape.with_any_ranks()).into_values() {
+        let count = host_sets(&members).len();
+        let by_ranks = grouped(members, |it| it.shape.ranks);
+        let mut widest_first = by_ranks.iter().rev().map(|(&ranks, it)| (ranks, host_sets(it)));
+        let Some((usual, whole)) = widest_first.find(|it| 2 * it.1.len() >= count) else {
+            continue;
+        };
+        for series in by_ranks.range(..usual).flat_map(|(_, fewer)| fewer) {
+            let (ranks, has_them_all) = (series.shape.ranks, whole.contains(&series.hosts));
+            // People halve a job on purpose, but seldom leave out a GPU or two.
+            if !has_them_all && whole.len() > 1 && 2 * ranks > usual {
+                let summary = format!("ranks are missing: {ranks} ran, and its peers have {usual}");
+                let next =
+                    "Count the GPUs with `nvidia-smi -L`, and look for Xid errors in `dmesg`.";
+                let finding =
+                    missing(Basis::Peers, summary, format!("It is {}.", series.shape), next);
+                gaps.findings.push(finding.on(series));
+            } else if !has_them_all || !usual.is_multiple_of(ranks) {
+                gaps.doubts.push((Doubt::FewerRanks(ranks, usual), series.name()));
+            }
+        }
+    }
+    gaps
+}
+
+/// The reference's hosts that did not run its jobs again.
+pub(super) fn hosts<'a>(all: &[Series<'a>], logs: &Logs, references: &[Series]) -> Gaps<'a> {
+    let mut gaps = Gaps::default();
+    let tried = logs
+        .attempts
+        .iter()
+        .flat_map(|it| it.hosts.iter().map(String::as_str).chain(it.evidence.hosts()));
+    let tried: Hosts = tried.collect();
+    for (collective, now) in grouped(all, |it| it.shape.collective) {
+        let shapes: BTreeSet<_> = now.iter().map(|it| it.shape).collect();
+        let is_like = |it: &&Series| shapes.iter().any(|shape| shape.is_like(&it.shape));
+        let before: Vec<_> = references.iter().filter(is_like).collect();
+        let [ran, wanted] = [&now, &before]
+            .map(|side| Hosts::from_iter(side.iter().flat_map(|it| &it.hosts).copied()));
+        let absent: Vec<&str> =
+            wanted.difference(&ran).filter(|it| !tried.contains(*it)).copied().collect();
+        if absent.is_empty() || ran.is_empty() {
+            continue;
+        }
+        let sets = host_sets(&before);
+        let repeated = sets.iter().filter(|hosts| hosts.is_subset(&ran)).count();
+        // A spot check, or a job that was given other nodes, does not claim to cover the fleet.
+        if sets.len() >= FEWEST_RUNS && 2 * repeated > sets.len() && ran.is_subset(&wanted) {
+            let summary =
+                format!("hosts are missing: no log of {collective} is from {}", some_of(&absent));
+            let evidence =
+                format!("The reference has {} hosts, and {} ran again.", wanted.len(), ran.len());
+            let next =
+                "Check that the job started there, or take those hosts out of the reference.";
+            let finding = missing(Basis::Reference, summary, evidence, next);
+            let finding =
+                Finding { hosts: absent.iter().map(ToString::to_string).collect(), ..finding };
+            let theirs = before.iter().find(|series| series.hosts.contains(absent[0]));
+            gaps.findings.extend(theirs.map(|series| finding.on(series)));
+        } else {
+            gaps.doubts.push((Doubt::AbsentHosts(some_of(&absent)), now[0].name()));
+        }
+    }
+    gaps
+}
+
 pub(super) fn lone_rank(series: &Series) -> Option<Finding> {
     let summary = "ranks are missing: one rank alone measures no communication".into();
     let next =
@@ -72,14 +155,26 @@ pub(super) fn lone_rank(series: &Series) -> Option<Finding> {
     (series.shape.ranks == 1).then(|| finding.on(series))
 }
 
-/// A table, or a log in a folder, that could not be read: perhaps from a node that never started.
-pub(super) fn unread(notice: &Notice) -> Option<Finding> {
-    let extension = Path::new(&notice.file).extension().unwrap_or_default();
-    let is_log = notice.line.is_some() || extension == "log" || extension == "out";
-    (notice.kind == NoticeKind::Unread && is_log).then(|| {
+/// Tables, and logs in a folder, that could not be read: perhaps from nodes that never started.
+pub(super) fn unread(logs: &Logs) -> Vec<Finding> {
+    let known: BTreeSet<_> = logs.runs.iter().map(|run| name_pattern(&run.file)).collect();
+    let is_log = |notice: &&Notice| {
+        let pattern = name_pattern(&notice.file);
+        let has_ending = [".log", ".out", ".log."].iter().any(|it| pattern.ends_with(it));
+        notice.line.is_some() || has_ending || known.contains(&pattern)
+    };
+    let finding = |notice: &Notice| {
         let summary = "it holds nothing that could be judged".into();
         let evidence = format!("It was {}.", notice.message);
         let next = format!("Check that the job started, or {}.", notice.advice);
         missing(Basis::Log, summary, evidence, &next).about(&notice.file, None)
-    })
+    };
+    let unread = logs.notices.iter().filter(|notice| notice.kind == NoticeKind::Unread);
+    unread.filter(is_log).map(finding).collect()
+}
+
+/// A file's name without its digits and its `.gz`, which the logs of one campaign share.
+fn name_pattern(file: &str) -> String {
+    let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.trim_end_matches(".gz").replace(|c: char| c.is_ascii_digit(), "")
 }

@@ -6,6 +6,7 @@
 mod agreement;
 mod causes;
 mod compare;
+mod debug_logs;
 mod diagnosis;
 mod examine;
 mod expectation;
@@ -19,7 +20,6 @@ mod missing;
 mod regression;
 mod request;
 mod series;
-mod shape;
 mod spread;
 mod tail;
 mod warning;

@@ -7,7 +7,7 @@ use super::facts::{Change, Topic};
 use super::fallback::{self, Sign};
 use super::finding::{Basis, Finding, Kind, Layer};
 use super::series::Series;
-use super::spread::{NOISY_CV_PERCENT, median};
+use super::spread::{NOISY_CV_PERCENT, lower_median};
 use super::{Tolerances, size_range};
 use crate::units::significant;
 use crate::{Bytes, Time};
@@ -91,7 +91,8 @@ impl<'a> Comparison<'a> {
             _ => quiet().max_by(|a, b| a.ratio().total_cmp(&b.ratio())),
         };
         let cell = shown.unwrap_or(&cells[cells.len() - 1]);
-        let added = median(quiet().map(|cell| cell.added().as_micros())).map(Time::from_micros);
+        let added =
+            lower_median(quiet().map(|cell| cell.added().as_micros())).map(Time::from_micros);
         let added = added.filter(|_| kind == Kind::Latency);
         let sizes = size_range(cells[0].size, cells[cells.len() - 1].size);
         let other = if self.basis == Basis::Peers { "its peers" } else { "the reference" };

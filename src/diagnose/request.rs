@@ -91,7 +91,13 @@ impl Request<'_> {
         }
         if self.options.runs.is_empty() && (!all.is_empty() || !findings.is_empty()) {
             findings.extend(missing::runs(&all, &references));
-            findings.extend(logs.notices.iter().filter_map(missing::unread));
+            findings.extend(missing::unread(logs));
+            let gaps = match basis {
+                Basis::Reference => missing::hosts(&all, logs, &references),
+                _ => missing::ranks(&all),
+            };
+            findings.extend(gaps.findings);
+            doubts.extend(gaps.doubts);
         }
         if findings.is_empty() && refusals.len() == all.len() {
             self.refuse_useless_cluster(refusals)?;

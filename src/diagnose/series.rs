@@ -1,17 +1,17 @@
-//! Pools repeats of one job, and lends them the evidence of separate debug runs.
+//! Pools repeats of one job, and keeps the slow ones apart.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::agreement::Camps;
 use super::facts::Facts;
-use super::shape::{Shape, agree};
 use super::spread::Spread;
-use super::{Tolerances, compare};
-use crate::measure::log::{Attempt, Evidence, Logs, Point, Run, Status};
+use super::warning::Doubt;
+use super::{Tolerances, compare, debug_logs, tail};
+use crate::measure::log::{Logs, Point, Run, Shape};
 use crate::topology::Launch;
 use crate::{Bandwidth, Bytes, Forced};
 
-/// Among this many repeats, several slow ones are a tail and not runs of their own.
+/// Among this many repeats, several slow ones may be a tail and not runs of their own.
 const MANY_REPEATS: usize = 8;
 
 pub(super) type Curve = BTreeMap<Bytes, Spread>;
@@ -30,15 +30,10 @@ pub(super) struct Series<'a> {
     pub facts: Facts,
     /// The debug logs whose evidence it borrows.
     pub debug_logs: Vec<&'a str>,
+    /// What those logs show that its own times do not.
+    pub doubts: Vec<Doubt>,
     /// Which runs of its job, or of those offered for a yardstick, contradict each other.
     pub contradiction: Option<String>,
-}
-
-/// A log that gives evidence and no times.
-struct DebugLog<'a> {
-    name: &'a str,
-    hosts: Hosts<'a>,
-    evidence: &'a Evidence,
 }
 
 impl<'a> Series<'a> {
@@ -46,7 +41,16 @@ impl<'a> Series<'a> {
         let mut facts = Facts::default();
         runs.iter().for_each(|run| facts.add_run(run));
         let (shape, hosts, curve) = (Shape::of(runs[0]), hosts(&runs[0].hosts), curve(&runs));
-        Self { runs, shape, hosts, curve, facts, debug_logs: Vec::new(), contradiction }
+        Self {
+            runs,
+            shape,
+            hosts,
+            curve,
+            facts,
+            debug_logs: Vec::new(),
+            doubts: Vec::new(),
+            contradiction,
+        }
     }
 
     /// One yardstick out of the fastest of `members`, which is not empty, and those that agree.
@@ -86,7 +90,7 @@ impl<'a> Series<'a> {
     }
 }
 
-fn hosts(names: &[String]) -> Hosts<'_> {
+pub(super) fn hosts(names: &[String]) -> Hosts<'_> {
     names.iter().map(String::as_str).collect()
 }
 
@@ -96,7 +100,7 @@ fn manner(run: &Run) -> Manner {
     (settings.launch(), settings.graph, settings.blocking, aggregated, run.root, run.forced)
 }
 
-fn curve(runs: &[&Run]) -> Curve {
+pub(super) fn curve(runs: &[&Run]) -> Curve {
     let points = grouped(runs.iter().flat_map(|run| &run.points), |point: &&Point| point.size);
     points.into_iter().map(|(size, points)| (size, Spread::of(&points))).collect()
 }
@@ -114,7 +118,7 @@ pub(super) fn grouped<K: Ord, T>(
 
 /// Every series of `logs`, in the order of the files.
 pub(super) fn gather<'a>(logs: &'a Logs, tolerances: &Tolerances) -> Vec<Series<'a>> {
-    let (debug_runs, timed) = set_debug_runs_apart(&logs.runs);
+    let (debug_runs, timed) = debug_logs::set_apart(&logs.runs);
     let jobs = grouped(timed, |&run| {
         (Shape::of(run), manner(run), hosts(&run.hosts), run.nccl_version.as_deref())
     });
@@ -125,52 +129,8 @@ pub(super) fn gather<'a>(logs: &'a Logs, tolerances: &Tolerances) -> Vec<Series<
         all.extend(pools.map(|runs| Series::new(runs, contradiction.clone())));
     }
     all.sort_by_key(|series| series.runs[0].number);
-    for run in debug_runs {
-        let log = DebugLog { name: &run.name, hosts: hosts(&run.hosts), evidence: &run.evidence };
-        let shape = Shape::of(run);
-        lend(&log, &mut all, |other| other.is_like(&shape));
-    }
-    for attempt in logs.attempts.iter().filter(|it| is_debug_output(it)) {
-        let Attempt { name, evidence, ranks, .. } = attempt;
-        let connected = evidence.connections.iter().flat_map(|it| &it.hosts);
-        let hosts = attempt.hosts.iter().chain(connected).map(String::as_str).collect();
-        lend(&DebugLog { name, hosts, evidence }, &mut all, |it| agree(*ranks, Some(it.ranks)));
-    }
+    debug_logs::lend_all(&debug_runs, &logs.attempts, &mut all, tolerances);
     all
-}
-
-/// Debug lines with no sign of a benchmark that stopped, as `NCCL_DEBUG_FILE` gives.
-fn is_debug_output(attempt: &Attempt) -> bool {
-    let has_lines = attempt.evidence.info_lines > 0 || !attempt.evidence.warnings.is_empty();
-    has_lines && matches!(attempt.ending.status, Status::Unknown | Status::Ok)
-}
-
-/// A run with debug lines is a debug run if the same job was timed without them, or if it made
-/// one iteration and a like run made more.
-fn set_debug_runs_apart(runs: &[Run]) -> (Vec<&Run>, Vec<&Run>) {
-    let is_brief = |run: &Run| run.settings.iterations == Some(1);
-    let quiet = runs.iter().filter(|run| run.evidence.info_lines == 0);
-    let quiet = grouped(quiet, |&run| hosts(&run.hosts));
-    let thorough: BTreeSet<_> = runs.iter().filter(|it| !is_brief(it)).map(Shape::of).collect();
-    runs.iter().partition(|run| {
-        let shape = Shape::of(run);
-        let is_twin = |other: &&Run| Shape::of(other).is_like(&shape);
-        let was_timed = |hosts| quiet.get(&hosts).is_some_and(|runs| runs.iter().any(is_twin));
-        run.evidence.info_lines > 0
-            && (was_timed(hosts(&run.hosts))
-                || was_timed(Hosts::new())
-                || (is_brief(run) && thorough.iter().any(|other| other.is_like(&shape))))
-    })
-}
-
-/// Gives the evidence to the series on the log's hosts, or else to every one that `fits`.
-fn lend<'a>(log: &DebugLog<'a>, all: &mut [Series<'a>], fits: impl Fn(&Shape) -> bool) {
-    let is_there = |series: &Series| log.hosts.is_subset(&series.hosts);
-    let has_home = all.iter().any(|series| fits(&series.shape) && is_there(series));
-    for series in all.iter_mut().filter(|it| fits(&it.shape) && (is_there(it) || !has_home)) {
-        series.facts.add_evidence(log.evidence, series.shape.collective);
-        series.debug_logs.push(log.name);
-    }
 }
 
 fn camps(runs: Vec<&Run>) -> Camps<&Run> {
@@ -183,6 +143,7 @@ fn agreeing<'a>(runs: Vec<&'a Run>, tolerances: &Tolerances) -> Vec<Vec<&'a Run>
         return vec![runs];
     }
     let mut usual = curve(&runs);
+    let has_tail = runs.len() >= MANY_REPEATS && tail::has_tail(&usual);
     for spread in usual.values_mut() {
         let fast = spread.quartiles.0;
         (spread.median, spread.quartiles) = (fast, (fast, fast));
@@ -193,7 +154,7 @@ fn agreeing<'a>(runs: Vec<&'a Run>, tolerances: &Tolerances) -> Vec<Vec<&'a Run>
         stretches.iter().any(|it| it.end == cells.len() || 2 * it.len() > cells.len())
     };
     let (slow, rest): (Vec<&Run>, Vec<&Run>) = runs.iter().copied().partition(is_slow);
-    if runs.len() >= MANY_REPEATS && slow.len() > 1 && slow.len() < rest.len() {
+    if has_tail && slow.len() > 1 && slow.len() < rest.len() {
         return vec![runs];
     }
     [rest, slow].into_iter().flat_map(|runs| camps(runs).groups).collect()

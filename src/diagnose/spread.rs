@@ -10,6 +10,8 @@ pub(super) const NOISY_CV_PERCENT: f64 = 5.0;
 pub(super) struct Spread {
     /// Rows of this size, over cycles and files.
     pub rows: usize,
+    /// Its times: one for each row, or for each iteration where those are given.
+    pub samples: usize,
     pub median: Time,
     /// By nearest rank, like `p95`.
     pub quartiles: (Time, Time),
@@ -31,11 +33,12 @@ impl Spread {
         let count = times.len();
         let at = |percent: usize| Time::from_micros(times[(count * percent).div_ceil(100) - 1]);
         let column = |cell: fn(&Iterations) -> f64| {
-            median(points.iter().filter_map(|point| point.iterations.as_deref()).map(cell))
+            lower_median(points.iter().filter_map(|point| point.iterations.as_deref()).map(cell))
         };
         let between_rows = (count > 1).then(|| cv_percent(&times));
         Self {
             rows: points.len(),
+            samples: count,
             median: Time::from_micros(times[(count - 1) / 2].midpoint(times[count / 2])),
             quartiles: (at(25), at(75)),
             p95: (count > 1).then(|| at(95)),
@@ -66,8 +69,8 @@ fn cv_percent(values: &[f64]) -> f64 {
     100.0 * (squares / (count - 1.0)).sqrt()
 }
 
-/// The lower median, so that of two values the spike is never chosen.
-pub(super) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+/// Of two middle values it takes the lower, so that a spike is never chosen.
+pub(super) fn lower_median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<f64> = values.into_iter().collect();
     let middle = values.len().checked_sub(1)? / 2;
     Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)

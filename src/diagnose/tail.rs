@@ -1,7 +1,7 @@
 //! Faults that show in one series' own times: slow repeats, and a cliff where the tuner switches.
 
 use super::finding::{Basis, Finding, Kind, Layer};
-use super::series::Series;
+use super::series::{Curve, Series};
 use super::spread::Spread;
 use crate::units::significant;
 use crate::{Bytes, Time};
@@ -12,6 +12,9 @@ const LONG_TAIL: f64 = 1.3;
 const ONE_SIZE_IN: usize = 3;
 /// A cliff is this many times what a neighbouring size's time allows.
 const CLIFF: f64 = 2.0;
+
+/// A size, its repeats, and their slow end over their median.
+type Tail<'a> = (&'a Bytes, &'a Spread, f64);
 
 /// The slow end of the repeats, and its name.
 fn slow_end(spread: &Spread) -> Option<(Time, &'static str)> {
@@ -24,22 +27,31 @@ fn length(spread: &Spread) -> Option<f64> {
     slow_end(spread).map(|(time, _)| time / spread.median)
 }
 
+/// The sizes whose repeats have a long tail, the longest first, if they are enough to count.
+/// Also gives the number of sizes that were repeated.
+fn long_tails<'a>(curve: &'a Curve, reference: Option<&Curve>) -> Option<(Vec<Tail<'a>>, usize)> {
+    let mut long: Vec<_> =
+        curve.iter().filter_map(|(size, it)| Some((size, it, length(it)?))).collect();
+    let repeated = long.len();
+    long.retain(|&(size, _, now)| {
+        let before = reference.and_then(|it| length(it.get(size)?));
+        now > LONG_TAIL * before.unwrap_or(1.0).max(1.0)
+    });
+    long.sort_by(|a, b| b.2.total_cmp(&a.2));
+    // The P99 of a few iterations is the slowest of them, so at one size it may be a lone spike.
+    let is_lone = slow_end(long.first()?.1)?.1 == "P99" && long.len() == 1;
+    (!is_lone && long.len() * ONE_SIZE_IN >= repeated).then_some((long, repeated))
+}
+
+pub(super) fn has_tail(curve: &Curve) -> bool {
+    long_tails(curve, None).is_some()
+}
+
 pub(super) fn tail(series: &Series, reference: Option<&Series>) -> Option<Finding> {
     const SIZES_SHOWN: usize = 3;
     let before = |size| reference?.curve.get(size);
-    let repeated: Vec<_> =
-        series.curve.iter().filter_map(|(size, it)| Some((size, it, length(it)?))).collect();
-    let mut long = repeated.clone();
-    long.retain(|&(size, _, now)| {
-        now > LONG_TAIL * before(size).and_then(length).unwrap_or(1.0).max(1.0)
-    });
-    long.sort_by(|a, b| b.2.total_cmp(&a.2));
-    let &(&size, worst, severity) = long.first()?;
-    // The P99 of a few iterations is the slowest of them, so at one size it may be a lone spike.
-    let is_lone = long.len() == 1 && slow_end(worst)?.1 == "P99";
-    if is_lone || long.len() * ONE_SIZE_IN < repeated.len() {
-        return None;
-    }
+    let (long, repeated) = long_tails(&series.curve, reference.map(|it| &it.curve))?;
+    let (&size, _, severity) = long[0];
     let words = |spread: &Spread| {
         let end = slow_end(spread).map(|(time, name)| format!(", {name} {time}"));
         let cv = spread.cv_percent.map(|cv| format!(", CV {}%", significant(cv, 2)));
@@ -52,7 +64,7 @@ pub(super) fn tail(series: &Series, reference: Option<&Series>) -> Option<Findin
     let summary = format!(
         "some repeats are far slower than the median, at {} of {} sizes",
         long.len(),
-        repeated.len()
+        repeated
     );
     let next = "Rerun with each rank bound to an idle core, and look for other processes on those \
                 cores (across nodes, also for other jobs' traffic). Forcing an algorithm will not help.";

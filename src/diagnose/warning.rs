@@ -1,5 +1,6 @@
 //! Doubts about a diagnosis, each with its advice.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::series::grouped;
@@ -18,6 +19,20 @@ pub(super) enum Doubt {
     /// The runs that disagree, in words.
     Contradiction(String),
     ReferenceContradiction(String),
+    /// Sizes that the reference lacks, and whether the model judged them.
+    Uncovered(String, bool),
+    /// The GPUs used on each node, and those that it has.
+    IdleGpus(u32, u32),
+    /// Its ranks, and those of like runs.
+    FewerRanks(u32, u32),
+    /// Hosts that only the reference has.
+    AbsentHosts(String),
+    /// The debug log's name.
+    SlowDebugRun(String),
+    /// The debug log's hosts.
+    DebugElsewhere(String),
+    /// The message.
+    DebugError(String),
     TooNoisy,
     Spikes,
     NoDebugLines,
@@ -56,6 +71,36 @@ impl fmt::Display for Doubt {
                  yardstick; --run chooses only among the new logs, so for another yardstick give \
                  --against a log with that run alone"
             ),
+            Self::Uncovered(sizes, is_judged) => write!(
+                f,
+                "the reference lacks {sizes}, so those sizes were {}; give a reference with the \
+                 same -b, -e and -f",
+                if *is_judged { "held only against a healthy cluster" } else { "NOT judged" }
+            ),
+            Self::IdleGpus(used, fitted) => {
+                write!(f, "it used {used} of a node's {fitted} GPUs; check that none is lost")
+            }
+            Self::FewerRanks(ranks, usual) => {
+                write!(f, "it has {ranks} ranks where like runs have {usual}; check that this is meant")
+            }
+            Self::AbsentHosts(hosts) => write!(
+                f,
+                "the reference also ran on {hosts}, and no new log did; check that none is missing"
+            ),
+            Self::SlowDebugRun(name) => write!(
+                f,
+                "the times of the debug run {name} are ignored, but it is slower at the largest \
+                 sizes, which logging does not explain; diagnose that log alone"
+            ),
+            Self::DebugElsewhere(hosts) => write!(
+                f,
+                "its evidence is from a debug log of other hosts ({hosts}), whose speed was not \
+                 judged; if they should have been timed, check that their job finished"
+            ),
+            Self::DebugError(message) => write!(
+                f,
+                "its debug log has the warning `{message}`; check that this is not from a job that failed"
+            ),
             Self::TooNoisy => f.write_str(
                 "the repeats vary too much for the comparison to show a regression or rule one \
                  out; measure both sides again on idle nodes with `-N 20`",
@@ -84,6 +129,8 @@ impl fmt::Display for Doubt {
 
 /// One warning for each doubt, naming the runs that it is about.
 pub(super) fn worded(doubts: Vec<(Doubt, &str)>) -> impl Iterator<Item = String> {
+    let mut seen = BTreeSet::new();
+    let doubts = doubts.into_iter().filter(|doubt| seen.insert(doubt.clone()));
     let runs = grouped(doubts, |(doubt, _)| doubt.clone()).into_iter();
     runs.map(|(doubt, runs)| format!("{}: {doubt}", some_of(runs.iter().map(|it| it.1))))
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod curve;
 pub(crate) mod dataset;
+mod folder;
 pub(crate) mod log;
 mod measurement;
 

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use include_dir::{Dir, include_dir};
 
 use super::Measurement;
+use super::folder::{files_under, is_toml};
 use crate::collective::named_enum;
 use crate::{Collective, Error, Result, files};
 
@@ -111,27 +112,12 @@ pub(crate) fn is_dataset(path: &Path) -> bool {
     files_in(path).is_ok_and(|files| files.iter().any(is_one))
 }
 
-fn is_toml(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
-}
-
 /// The files that [`load`] reads.
 pub(crate) fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let is_shown = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
-    };
-    let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name();
-    let mut found = Vec::new();
-    for entry in walk.into_iter().filter_entry(is_shown) {
-        let entry = entry.map_err(|error| files::unreadable(path, &error.into()))?;
-        if entry.file_type().is_file() && is_toml(entry.path()) {
-            found.push(entry.into_path());
-        }
-    }
-    Ok(found)
+    Ok(files_under(path)?.into_iter().filter(|file| is_toml(file)).collect())
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Run;
+use super::{Run, Shape};
 use crate::Bytes;
 use crate::measure::curve::{Curve, Gap, contradicting_gap, median_times};
 
@@ -37,14 +37,31 @@ impl fmt::Display for Contradiction {
     }
 }
 
-/// At most one for each shape: the same collective, ranks, nodes, launch mode and forced choices.
+/// At most one for each shape, launch mode and set of forced choices.
 pub(crate) fn contradictions(runs: &[Run]) -> Vec<Contradiction> {
-    let mut shapes: BTreeMap<_, Vec<&Run>> = BTreeMap::new();
+    let mut jobs: BTreeMap<_, BTreeMap<Shape, Vec<&Run>>> = BTreeMap::new();
     for run in runs {
-        let shape = (run.collective, run.ranks, run.nodes, run.settings.launch(), run.forced);
-        shapes.entry(shape).or_default().push(run);
+        let job = (run.collective, run.ranks, run.nodes, run.settings.launch(), run.forced);
+        jobs.entry(job).or_default().entry(Shape::of(run)).or_default().push(run);
     }
-    shapes.values().filter(|runs| runs.len() > 1).filter_map(|runs| worst(runs)).collect()
+    let groups = jobs.into_values().flat_map(like_runs);
+    groups.filter(|runs| runs.len() > 1).filter_map(|runs| worst(&runs)).collect()
+}
+
+/// A shape that leaves something unstated, as a spreadsheet's does, joins one that states it.
+fn like_runs<'a>(shapes: BTreeMap<Shape<'a>, Vec<&'a Run>>) -> Vec<Vec<&'a Run>> {
+    let mut groups: Vec<Vec<&Run>> = Vec::new();
+    let mut leaders: Vec<Shape> = Vec::new();
+    for (shape, runs) in shapes.into_iter().rev() {
+        if let Some(at) = leaders.iter().position(|leader| leader.is_like(&shape)) {
+            groups[at].extend(runs);
+        } else {
+            leaders.push(shape);
+            groups.push(runs);
+        }
+    }
+    groups.iter_mut().for_each(|runs| runs.sort_by_key(|run| run.number));
+    groups
 }
 
 fn worst(runs: &[&Run]) -> Option<Contradiction> {

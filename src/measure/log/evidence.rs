@@ -32,6 +32,9 @@ pub(crate) struct Evidence {
     /// Each with the first host that showed it.
     pub fallbacks: BTreeMap<Fallback, String>,
     pub warnings: Vec<DebugWarning>,
+    /// Of the first `NCCL INFO` line.
+    #[serde(skip)]
+    pub first_host: Option<String>,
     /// The operations that debug lines name.
     #[serde(skip)]
     pub operations: BTreeSet<Benchmark>,
@@ -110,7 +113,27 @@ pub(crate) struct DebugWarning {
     pub count: u64,
 }
 
+impl Fallback {
+    /// The words by which NCCL tells of it.
+    pub(crate) fn words(self) -> &'static str {
+        match self {
+            Self::SimpleOrder => "falling back to simple order",
+            Self::NoRdmaDevice => "NET/IB : No device found",
+            Self::GpuDirectDisabled => "GPU Direct RDMA Disabled",
+            Self::P2pDisabled => "P2P is disabled between",
+        }
+    }
+}
+
 impl Evidence {
+    /// The hosts that its facts name.
+    pub(crate) fn hosts(&self) -> impl Iterator<Item = &str> {
+        let connected = self.connections.iter().flat_map(|it| &it.hosts);
+        let warned = self.warnings.iter().map(|it| &it.host);
+        let all = connected.chain(warned).chain(self.nics.keys()).chain(&self.first_host);
+        all.map(String::as_str).filter(|host| !host.is_empty())
+    }
+
     /// Whether NVLS was open to NCCL, where the log tells.
     pub(crate) fn nvls_enabled(&self) -> Option<bool> {
         let switch = self.variables.number("NCCL_NVLS_ENABLE").map(|value| value > 0);

@@ -175,7 +175,14 @@ fn job(json: &Value, line: usize) -> Result<Draft> {
     }
     let errors = items(&json["errors"]).iter().filter_map(Value::as_str).map(clipped);
     for message in errors.filter(|message| !message.is_empty()).take(FACTS) {
-        let failure = Failure { line, host: None, rank: None, pid: None, message: message.into() };
+        let failure = Failure {
+            line,
+            host: None,
+            rank: None,
+            pid: None,
+            message: message.into(),
+            is_crash: false,
+        };
         draft.ending.failures.push(failure);
         draft.ending.raise(Status::Failed);
     }

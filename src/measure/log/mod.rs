@@ -20,6 +20,7 @@ mod points;
 mod resolve;
 mod run;
 mod select;
+mod shape;
 mod sheet;
 mod source;
 mod text;
@@ -38,6 +39,7 @@ pub(crate) use notice::{Notice, NoticeKind};
 pub(crate) use options::{DecimalMark, ReadOptions, SizeUnit, TimeUnit};
 pub(crate) use run::{Attempt, Ending, Failure, Iterations, Point, Run, Settings, Status, Step};
 pub(crate) use select::{Selector, select_named};
+pub(crate) use shape::Shape;
 pub(crate) use variables::Variables;
 
 use crate::{Error, Result};

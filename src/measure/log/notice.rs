@@ -16,12 +16,17 @@ named_enum! {
         Unsettled = "unsettled",
         CutOff = "cut-off",
         Failed = "failed",
+        Launcher = "launcher",
+        Restarted = "restarted",
         WrongResults = "wrong-results",
         NoTable = "no-table",
         Copies = "copies",
         Imprecise = "imprecise",
         DecimalSizes = "decimal-sizes",
         RateUnit = "rate-unit",
+        TimeUnit = "time-unit",
+        Merged = "merged",
+        GpuCount = "gpu-count",
         Unread = "unread",
     }
 }
@@ -41,6 +46,11 @@ impl NoticeKind {
             Self::Imprecise => "give the original log, run without -C, for exact figures",
             Self::DecimalSizes => "pass --binary-sizes if they mean KiB, MiB and GiB",
             Self::RateUnit => "write the unit as in GB/s for bytes, or as in Gb/s for bits",
+            Self::Launcher => "check that no later job is missing from the log",
+            Self::Restarted => "an earlier start may have hung, so check the job's history",
+            Self::TimeUnit => "if that is wrong, put the units in the titles",
+            Self::Merged => "to keep them apart, name each in a column titled `run`",
+            Self::GpuCount => "title the column `total GPUs` or `GPUs per node`",
             Self::Unread => "check the file",
         }
     }

@@ -23,10 +23,10 @@ pub(crate) struct ReadOptions {
 
 named_enum! {
     pub(crate) enum TimeUnit as "time unit" {
-        Micros = "us" | "µs" | "μs" | "usec" | "usecs" | "microsecond" | "microseconds",
-        Millis = "ms" | "msec" | "msecs" | "millisecond" | "milliseconds",
+        Micros = "us" | "µs" | "μs" | "usec" | "usecs" | "microsec" | "microsecs" | "microsecond" | "microseconds",
+        Millis = "ms" | "msec" | "msecs" | "millisec" | "millisecs" | "millisecond" | "milliseconds",
         Seconds = "s" | "sec" | "secs" | "second" | "seconds",
-        Nanos = "ns" | "nsec" | "nanosecond" | "nanoseconds",
+        Nanos = "ns" | "nsec" | "nsecs" | "nanosec" | "nanosecond" | "nanoseconds",
     }
 }
 
@@ -44,12 +44,12 @@ impl TimeUnit {
 named_enum! {
     pub(crate) enum SizeUnit as "size unit" {
         Bytes = "B" | "byte" | "bytes",
-        Kibi = "KiB" | "K" | "Ki",
-        Mebi = "MiB" | "M" | "Mi",
-        Gibi = "GiB" | "G" | "Gi",
-        Kilo = "KB" | "kbytes" | "kilobytes",
-        Mega = "MB" | "mbytes" | "megabytes",
-        Giga = "GB" | "gbytes" | "gigabytes",
+        Kibi = "KiB" | "K" | "Ki" | "KiByte" | "KiBytes" | "kibibyte" | "kibibytes",
+        Mebi = "MiB" | "M" | "Mi" | "MiByte" | "MiBytes" | "mebibyte" | "mebibytes",
+        Gibi = "GiB" | "G" | "Gi" | "GiByte" | "GiBytes" | "gibibyte" | "gibibytes",
+        Kilo = "KB" | "kbyte" | "kbytes" | "kilobyte" | "kilobytes",
+        Mega = "MB" | "mbyte" | "mbytes" | "megabyte" | "megabytes",
+        Giga = "GB" | "gbyte" | "gbytes" | "gigabyte" | "gigabytes",
     }
 }
 

@@ -15,16 +15,22 @@ pub(super) fn convert_times(
     records: &mut [Record],
     draft: &Draft,
     options: &ReadOptions,
+    notices: &mut Notices,
 ) -> Result<()> {
     let has_times = !draft.cpu_time && records.iter().any(|it| it.first.time.is_some());
-    let unit = if has_times { Some(time_unit(records, draft, options)?) } else { None };
+    let unit = if has_times { Some(time_unit(records, draft, options, notices)?) } else { None };
     for half in records.iter_mut().flat_map(Record::halves_mut) {
         half.time = half.time.zip(unit).map(|(time, unit)| time.times(unit.micros()));
     }
     Ok(())
 }
 
-fn time_unit(records: &[Record], draft: &Draft, options: &ReadOptions) -> Result<TimeUnit> {
+fn time_unit(
+    records: &[Record],
+    draft: &Draft,
+    options: &ReadOptions,
+    notices: &mut Notices,
+) -> Result<TimeUnit> {
     let by_bandwidth = || {
         TimeUnit::ALL.iter().copied().find(|unit| {
             let votes = records.iter().filter_map(|record| {
@@ -33,10 +39,20 @@ fn time_unit(records: &[Record], draft: &Draft, options: &ReadOptions) -> Result
             votes.map(|agrees| if agrees { 1 } else { -1 }).sum::<i64>() > 0
         })
     };
-    // Only the oldest builds, which always show their titles' own words, use milliseconds.
-    let of_nccl_tests = records[0].count.map(|_| TimeUnit::Micros);
-    let unit = draft.time_unit.or_else(by_bandwidth).or(options.time_unit);
-    unit.or(of_nccl_tests).ok_or_else(|| {
+    // Of nccl-tests, only the oldest builds use milliseconds. The flag is for other tables.
+    if records[0].count.is_some() {
+        let unit = draft.time_unit.or_else(by_bandwidth).or(options.time_unit);
+        return Ok(unit.unwrap_or(TimeUnit::Micros));
+    }
+    let guess = || {
+        let unit = by_bandwidth()?;
+        if unit != TimeUnit::Micros {
+            let message = format!("the times have no unit, and the bandwidths make it {unit}");
+            notices.add(NoticeKind::TimeUnit, draft.line, message);
+        }
+        Some(unit)
+    };
+    draft.time_unit.or(options.time_unit).or_else(guess).ok_or_else(|| {
         Error::new(
             "the times have no unit",
             "pass --time-unit us (or ns, ms, s), or title the column `time (us)`; \

@@ -157,7 +157,7 @@ impl<'a> Job<'a> {
         let Some(labels) = records.first().map(|record| record.labels) else {
             return Err(no_usable_rows(notices));
         };
-        convert_times(&mut records, draft, options)?;
+        convert_times(&mut records, draft, options, notices)?;
         let table = Table::new(draft, &records, self.listed_ranks);
         let collective = match table.candidates(options)[..] {
             [only] => Ok(only),

@@ -146,7 +146,7 @@ named_enum! {
         /// The log stops before its footer.
         CutOff = "cut-off",
         Ok = "ok",
-        /// NCCL or CUDA gave an error.
+        /// NCCL or CUDA gave an error, or the launcher tells of one.
         Failed = "failed",
         TimedOut = "timed-out",
         /// The footer says `FAILED`.
@@ -172,6 +172,9 @@ pub(crate) struct Failure {
     pub rank: Option<u32>,
     pub pid: Option<u32>,
     pub message: String,
+    /// The process died by itself, and did not merely complain.
+    #[serde(skip)]
+    pub is_crash: bool,
 }
 
 impl Default for Ending {

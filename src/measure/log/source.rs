@@ -1,16 +1,18 @@
 //! Finds the files, undoes their compression and encoding, and hands each to its reader.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
-use walkdir::WalkDir;
 
 use super::draft::Draft;
 use super::limits::{JSON_BYTES, UNPACKED_BYTES};
-use super::{ReadOptions, json, text};
+use super::{NoticeKind, ReadOptions, json, text};
+use crate::measure::folder::{files_under, is_toml};
 use crate::{Error, Result, files};
 
 const SNIFFED_BYTES: u64 = 4096;
@@ -39,7 +41,7 @@ pub(super) fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>> {
     let mut seen = HashSet::new();
     for given in paths {
         let in_folder = !files::is_stdin(given) && given.is_dir();
-        for path in if in_folder { files_under(given)? } else { vec![given.clone()] } {
+        for path in if in_folder { logs_under(given)? } else { vec![given.clone()] } {
             if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
                 inputs.push(Input { name: files::display_name(&path), path, in_folder });
             }
@@ -48,17 +50,10 @@ pub(super) fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>> {
     Ok(inputs)
 }
 
-/// Leaves out hidden files, and the TOML files that collcost's users keep beside their logs.
-fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
-    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
-    let mut paths = Vec::new();
-    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
-        let path = entry.map_err(|error| files::unreadable(folder, &error.into()))?.into_path();
-        if path.is_file() && path.extension().is_none_or(|extension| extension != "toml") {
-            paths.push(path);
-        }
-    }
+/// Leaves out the TOML files that collcost's users keep beside their logs.
+fn logs_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = files_under(folder)?;
+    paths.retain(|path| !is_toml(path));
     if paths.is_empty() {
         let error = Error::new("the folder holds no logs", "give the folder that they are in");
         return Err(error.in_file(folder.display()));
@@ -71,18 +66,26 @@ pub(super) fn read(path: &Path, options: &ReadOptions) -> Result<Vec<Draft>> {
         Ok(error) => error,
         Err(error) => files::unreadable(path, &error),
     };
-    let (start, mut stream) = decoded(files::open(path)?).and_then(peek).map_err(unreadable)?;
+    let is_cut = Rc::new(Cell::new(false));
+    let stream = decoded(files::open(path)?, is_cut.clone());
+    let (start, mut stream) = stream.and_then(peek).map_err(unreadable)?;
     if let Some((_, what)) = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)) {
         let fix = "unpack it, or save it as text or CSV; only gzip is read directly";
         return Err(Error::new(format!("it is {what}"), fix));
     }
-    if let Some(at) = json::document_start(&start) {
+    let mut drafts = if let Some(at) = json::document_start(&start) {
         let mut bytes = Vec::new();
         stream.take(JSON_BYTES.most + 1).read_to_end(&mut bytes).map_err(unreadable)?;
         JSON_BYTES.check(bytes.len())?;
-        return json::read(&String::from_utf8_lossy(&bytes[at..]), 1, options);
+        json::read(&String::from_utf8_lossy(&bytes[at..]), 1, options)?
+    } else {
+        text::read(&mut |buffer| stream.read(buffer).map_err(unreadable), &is_cut, options)?
+    };
+    if let Some(last) = drafts.last_mut().filter(|_| is_cut.get()) {
+        let line = last.records.last().map_or(last.line, |record| record.line);
+        last.notices.add(NoticeKind::CutOff, line, "the gzip file is cut off after this");
     }
-    text::read(&mut |buffer| stream.read(buffer).map_err(unreadable), options)
+    Ok(drafts)
 }
 
 type Stream = Box<dyn Read>;
@@ -94,10 +97,11 @@ fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
 }
 
-fn decoded(stream: Stream) -> io::Result<Stream> {
+/// `is_cut` is set once a gzip stream turns out to stop short.
+fn decoded(stream: Stream, is_cut: Rc<Cell<bool>>) -> io::Result<Stream> {
     let (mut start, mut stream) = peek(stream)?;
     if start.starts_with(GZIP) {
-        let unpacked = Unpacked { decoder: MultiGzDecoder::new(stream), bytes: 0 };
+        let unpacked = Unpacked { decoder: MultiGzDecoder::new(stream), bytes: 0, is_cut };
         (start, stream) = peek(Box::new(unpacked))?;
     }
     // UTF-16 that has lost its byte-order mark shows by the zero in every other byte.
@@ -114,12 +118,16 @@ fn decoded(stream: Stream) -> io::Result<Stream> {
 struct Unpacked {
     decoder: MultiGzDecoder<Stream>,
     bytes: u64,
+    is_cut: Rc<Cell<bool>>,
 }
 
 impl Read for Unpacked {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = match self.decoder.read(buffer) {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => 0,
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                self.is_cut.set(true);
+                0
+            }
             outcome => outcome?,
         };
         self.bytes += count as u64;

@@ -3,11 +3,12 @@
 mod cells;
 mod columns;
 mod finder;
+mod jobs;
 mod number;
 mod records;
 mod row;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cells::{Delimiter, MARKS};
 use columns::{Column, Role, with_role};
@@ -15,7 +16,7 @@ pub(super) use finder::Finder;
 use serde_json::{Map, Value};
 
 use super::limits::clipped;
-use super::{Benchmark, ReadOptions};
+use super::{Benchmark, ReadOptions, SizeUnit, TimeUnit};
 
 #[derive(Debug)]
 pub(super) struct Sheet {
@@ -26,6 +27,8 @@ pub(super) struct Sheet {
     rows: Vec<(usize, Vec<String>)>,
     /// The collectives that the lines above the titles name.
     mentioned: BTreeSet<Benchmark>,
+    /// Text among the rows, by the place of the row below it.
+    headings: BTreeMap<usize, String>,
 }
 
 impl Sheet {
@@ -52,6 +55,7 @@ impl Sheet {
             columns,
             rows: Vec::new(),
             mentioned,
+            headings: BTreeMap::new(),
         })
     }
 
@@ -99,32 +103,67 @@ impl Sheet {
         Some(sheet)
     }
 
-    /// Takes a row, or a line of units under the titles. Text without any number is not a row.
+    /// Takes a row, a line of units under the titles, or a heading.
     fn push(&mut self, text: &str, line: usize) {
         let is_marked = matches!(self.delimiter, Delimiter::Mark(_));
         let cells = if is_marked { self.delimiter } else { Delimiter::Space }.split(text);
-        let is_number = |cell: &String| number::split(cell.trim_start_matches('-')).is_some();
-        let is_measured = |(column, cell): (&Column, &String)| {
-            matches!(column.role, Some(Role::Size | Role::Time)) && is_number(cell)
-        };
-        let is_row = match self.delimiter {
-            _ if text.trim_start().starts_with('#') => false,
-            Delimiter::Mark(_) => self.columns.iter().zip(&cells).any(is_measured),
-            _ => {
-                2 * cells.iter().filter(|cell| is_number(cell)).count()
-                    > self.columns.len().min(cells.len())
+        if !text.trim_start().starts_with('#') && self.is_row(&cells) {
+            return self.rows.push((line, cells));
+        }
+        let names_a_job = !collectives_in(text).is_empty();
+        if text.contains(char::is_alphanumeric)
+            && (names_a_job || !self.headings.contains_key(&self.rows.len()))
+        {
+            let heading = text.trim_matches(|c: char| !c.is_alphanumeric());
+            self.headings.insert(self.rows.len(), clipped(heading).into());
+        }
+        if self.rows.is_empty() && is_marked {
+            let units = self.columns.iter_mut().zip(&cells);
+            for (column, unit) in units.filter(|(_, cell)| cell.len() < cells::LONGEST_UNIT) {
+                column.add_unit(unit);
             }
-        };
-        if is_row {
-            self.rows.push((line, cells));
-        } else if self.rows.is_empty() && is_marked {
-            let units = self
+        } else if self.rows.is_empty() {
+            self.take_spaced_units(text);
+        }
+    }
+
+    /// Text without any number is not a row.
+    fn is_row(&self, cells: &[String]) -> bool {
+        let is_number = |cell: &String| number::split(cell.trim_start_matches('-')).is_some();
+        if let Delimiter::Mark(_) = self.delimiter {
+            let is_measured =
+                |column: &Column| matches!(column.role, Some(Role::Size | Role::Time));
+            return self
                 .columns
-                .iter_mut()
-                .zip(&cells)
-                .filter(|(_, cell)| cell.len() < cells::LONGEST_UNIT);
-            for (column, unit) in units.filter(|(_, cell)| cell.contains(char::is_alphabetic)) {
-                column.title = clipped(&format!("{} {unit}", column.title)).into();
+                .iter()
+                .zip(cells)
+                .any(|(column, cell)| is_measured(column) && is_number(cell));
+        }
+        let size = self.column(Role::Size).and_then(|column| number::split(cells.get(column)?));
+        size.is_some_and(|(_, unit)| unit.is_empty() || unit.parse::<SizeUnit>().is_ok())
+            || 2 * cells.iter().filter(|cell| is_number(cell)).count()
+                > self.columns.len().min(cells.len())
+    }
+
+    /// Spaces do not show which columns have no unit, so each goes to the next that it suits.
+    fn take_spaced_units(&mut self, text: &str) {
+        let words = || text.trim_start_matches(['#', '>', ' ']).split_whitespace();
+        let is_unit = |word: &str| {
+            word.starts_with(['(', '['])
+                || word.parse::<SizeUnit>().is_ok()
+                || word.parse::<TimeUnit>().is_ok()
+                || columns::rate_unit(word).is_some()
+        };
+        if !words().all(is_unit) {
+            return;
+        }
+        let mut next = 0;
+        for word in words() {
+            if let Some(at) =
+                (next..self.columns.len()).find(|&at| self.columns[at].takes_unit(word))
+            {
+                self.columns[at].add_unit(word);
+                next = at + 1;
             }
         }
     }

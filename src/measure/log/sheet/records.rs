@@ -1,20 +1,17 @@
-//! Settles how a sheet's numbers are written, and groups its rows into jobs.
+//! Settles how a sheet's numbers are written.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 use super::Sheet;
 use super::cells::Delimiter;
 use super::columns::{Role, placements, with_role};
+use super::jobs::KEYS;
 use super::number::{self, Sign};
-use crate::collective::folded;
+use crate::measure::log::checksum;
 use crate::measure::log::draft::Draft;
-use crate::measure::log::{Benchmark, DecimalMark, NoticeKind, ReadOptions, SizeUnit, TimeUnit};
-use crate::measure::log::{checksum, limits};
+use crate::measure::log::{DecimalMark, NoticeKind, ReadOptions, SizeUnit, TimeUnit};
 use crate::{Error, Result};
 
-/// The columns that tell one job's rows from another's.
-const KEYS: [Role; 6] =
-    [Role::Collective, Role::Ranks, Role::Gpus, Role::GpusPerRank, Role::Nodes, Role::Label];
 const MEASURES: [Role; 4] = [Role::Time, Role::Algbw, Role::Busbw, Role::Wrong];
 
 /// A sheet, with the choices that hold for all its rows.
@@ -27,6 +24,8 @@ pub(super) struct Reading<'a> {
     pub binary_sizes: bool,
     /// Every time has a unit, in its cell or its title, and so is read as microseconds.
     pub times_have_units: bool,
+    /// Some row has a figure in the first placement.
+    pub has_out_of_place: bool,
 }
 
 impl Sheet {
@@ -40,7 +39,12 @@ impl Sheet {
         base.mentioned.extend(&self.mentioned);
         self.fill_down();
         match Reading::new(&self, options) {
-            Ok(reading) => reading.drafts(base),
+            Ok(reading) => {
+                base.time_unit = reading.times_have_units.then_some(TimeUnit::Micros);
+                reading.note_sizes(&mut base);
+                reading.note_rates(&mut base);
+                reading.drafts(&base)
+            }
             Err(refusal) => Ok(vec![Draft { refusal: Some(refusal), ..base }]),
         }
     }
@@ -81,6 +85,19 @@ impl Sheet {
         Some(self.columns[column].size_unit().or(options.size_unit).unwrap_or(SizeUnit::Bytes))
     }
 
+    /// A title's unit does not matter where the cells or a flag give one.
+    fn check_units(&self, options: &ReadOptions) -> Result<()> {
+        let sizes = self.column(Role::Size).filter(|_| options.size_unit.is_none());
+        for role in [Role::Size, Role::Algbw, Role::Busbw] {
+            let plain = self.numbers(role).filter(|(_, column, _, unit)| {
+                unit.is_empty() && (role != Role::Size || Some(*column) == sizes)
+            });
+            let columns: BTreeSet<usize> = plain.map(|(_, column, ..)| column).collect();
+            columns.into_iter().try_for_each(|column| self.columns[column].check_unit())?;
+        }
+        Ok(())
+    }
+
     fn decimal_mark(&self, options: &ReadOptions) -> Result<DecimalMark> {
         let (mut points, mut commas, mut doubt) = (0, 0, None);
         for role in [Role::Size, Role::Time, Role::Algbw, Role::Busbw] {
@@ -114,6 +131,7 @@ impl Sheet {
 
 impl<'a> Reading<'a> {
     fn new(sheet: &'a Sheet, options: &'a ReadOptions) -> Result<Self> {
+        sheet.check_units(options)?;
         let mut reading = Self {
             sheet,
             options,
@@ -126,7 +144,10 @@ impl<'a> Reading<'a> {
             times_have_units: sheet.numbers(Role::Time).any(|(_, column, _, unit)| {
                 unit.parse::<TimeUnit>().is_ok() || sheet.columns[column].time_unit().is_some()
             }),
+            has_out_of_place: false,
         };
+        reading.has_out_of_place =
+            sheet.rows.iter().any(|(_, cells)| matches!(reading.half(cells, 0), Ok(Some(_))));
         if !options.binary_sizes && reading.has_decimal_sizes() {
             let as_decimal = reading.exact_rows();
             reading.binary_sizes = true;
@@ -159,48 +180,6 @@ impl<'a> Reading<'a> {
         (figure.value.fract() == 0.0).then_some(figure.value as u64)
     }
 
-    fn drafts(&self, mut base: Draft) -> Result<Vec<Draft>> {
-        base.time_unit = self.times_have_units.then_some(TimeUnit::Micros);
-        self.note_sizes(&mut base);
-        self.note_rates(&mut base);
-        let mut places = HashMap::new();
-        let mut drafts: Vec<Draft> = Vec::new();
-        // By job, labels and size: an out-of-place record that its in-place twin may follow.
-        let mut unpaired = HashMap::new();
-        for (line, cells) in &self.sheet.rows {
-            let key = KEYS.map(|role| self.cell(cells, role).map(folded));
-            let is_whole_row = cells.len() >= self.sheet.columns.len();
-            let record = self.record(*line, cells);
-            let place = match drafts.len().checked_sub(1) {
-                Some(last) if record.is_err() && !(is_whole_row && places.contains_key(&key)) => {
-                    last
-                }
-                _ => *places.entry(key).or_insert(drafts.len()),
-            };
-            if place == drafts.len() {
-                drafts.push(self.job(cells, &base));
-                limits::RUNS.check(drafts.len())?;
-            }
-            let draft = &mut drafts[place];
-            let record = match record {
-                Ok(record) => record,
-                Err(why) => {
-                    draft.notices.skip(NoticeKind::SkippedRow, *line, why);
-                    continue;
-                }
-            };
-            let twin = (place, record.labels, record.size);
-            if !self.is_in_place(cells) {
-                unpaired.insert(twin, draft.records.len());
-            } else if let Some(index) = unpaired.remove(&twin) {
-                draft.records[index].in_place = Some(record.first);
-                continue;
-            }
-            draft.records.push(record);
-        }
-        Ok(drafts)
-    }
-
     fn note_sizes(&self, draft: &mut Draft) {
         if !self.binary_sizes && self.has_decimal_sizes() && self.exact_rows() == 0 {
             let message = "KB, MB and GB are read as powers of 1000";
@@ -222,29 +201,5 @@ impl<'a> Reading<'a> {
             let message = format!("`{unit}` is read as bytes a second, not bits");
             draft.notices.add(NoticeKind::RateUnit, self.sheet.line, message);
         }
-    }
-
-    fn is_in_place(&self, cells: &[String]) -> bool {
-        let cell = self.cell(cells, Role::InPlace).map(folded);
-        self.whole(cells, Role::InPlace) == Some(1)
-            || cell.is_some_and(|cell| ["true", "yes", "in", "inplace"].contains(&cell.as_str()))
-    }
-
-    fn job(&self, cells: &[String], base: &Draft) -> Draft {
-        let count =
-            |role| self.whole(cells, role).map(|count| count.try_into().unwrap_or(u32::MAX));
-        let per_rank = count(Role::GpusPerRank);
-        let ranks = count(Role::Ranks).map(|ranks| ranks.saturating_mul(per_rank.unwrap_or(1)));
-        let name = self.cell(cells, Role::Collective);
-        let mut draft = base.clone();
-        draft.named =
-            name.and_then(|it| Benchmark::of_program(it).or(it.parse().ok())).or(base.named);
-        draft.ranks = ranks.or(count(Role::Gpus));
-        draft.nodes = count(Role::Nodes);
-        // A report of rccl-tests built without MPI is of one process.
-        let is_report = self.sheet.columns.iter().any(|column| folded(&column.title) == "numcycle");
-        let alone = count(Role::Gpus).filter(|_| is_report && ranks.is_none());
-        draft.settings.gpus_per_thread = per_rank.or(alone).or(base.settings.gpus_per_thread);
-        draft
     }
 }

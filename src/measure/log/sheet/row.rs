@@ -8,6 +8,8 @@ use crate::measure::log::benchmark::{data_type, redop};
 use crate::measure::log::draft::{Check, Figure, Half, Labels, Record};
 use crate::measure::log::{SizeUnit, TimeUnit};
 
+pub(super) const ONLY_IN_PLACE: &str = "it has only an in-place time, unlike the other rows";
+
 impl Reading<'_> {
     /// The row, or why it is skipped.
     pub(super) fn record(&self, line: usize, cells: &[String]) -> Result<Record, String> {
@@ -22,7 +24,11 @@ impl Reading<'_> {
             return Err("it is cut off".into());
         }
         let size = self.size(cells)?;
-        let mut halves = [self.half(cells, 0)?, self.half(cells, 1)?].into_iter().flatten();
+        let (first, in_place) = match (self.half(cells, 0)?, self.half(cells, 1)?) {
+            (Some(first), in_place) => (first, in_place),
+            (None, Some(_)) if self.has_out_of_place => return Err(ONLY_IN_PLACE.into()),
+            (None, in_place) => (in_place.ok_or("it has no time")?, None),
+        };
         let labels = Labels {
             data_type: self.cell(cells, Role::Type).and_then(data_type),
             redop: [Role::Redop, Role::Collective]
@@ -37,8 +43,8 @@ impl Reading<'_> {
             size,
             count: self.whole(cells, Role::Count).filter(|_| has_labels),
             labels,
-            first: halves.next().ok_or("it has no time")?,
-            in_place: halves.next(),
+            first,
+            in_place,
             ..Record::default()
         })
     }
@@ -72,7 +78,7 @@ impl Reading<'_> {
         }
     }
 
-    fn half(&self, cells: &[String], placement: usize) -> Result<Option<Half>, String> {
+    pub(super) fn half(&self, cells: &[String], placement: usize) -> Result<Option<Half>, String> {
         let cell = |measure: usize| {
             let column = self.measures[measure][placement]?;
             Some((&self.sheet.columns[column], cells.get(column)?.as_str()))
@@ -83,7 +89,11 @@ impl Reading<'_> {
         let rate = |measure| {
             let (column, text) = cell(measure)?;
             let (rate, unit) = figure(text)?;
-            Some(rate.times(rate_unit(unit).or(column.rate_unit()).unwrap_or(1.0)))
+            Some(rate.times(if unit.is_empty() {
+                column.rate_unit().unwrap_or(1.0)
+            } else {
+                rate_unit(unit)?
+            }))
         };
         let time = cell(0).filter(|(_, text)| text.contains(|c: char| c.is_ascii_digit()));
         let time = time.map(|(column, text)| {

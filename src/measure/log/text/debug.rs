@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use memchr::memrchr_iter;
 
 use super::header::{leading_number, number_after};
 use crate::measure::log::evidence::keep;
@@ -35,7 +36,7 @@ pub(super) enum Level {
 pub(super) struct Message<'a> {
     /// The line up to the end of the host name, or up to `NCCL` where a wrap has broken that.
     pub head: &'a str,
-    pub pid: Option<u32>,
+    pid: &'a str,
     pub level: Level,
     text: &'a str,
 }
@@ -43,27 +44,38 @@ pub(super) struct Message<'a> {
 impl<'a> Message<'a> {
     pub(super) fn find(line: &'a str) -> Option<Self> {
         static MARKER: LazyLock<Finder> = LazyLock::new(|| Finder::new("NCCL "));
-        const LEVELS: &[(&str, Level)] = &[
-            ("NCCL INFO", Level::Info),
-            ("NCCL WARN", Level::Warning),
-            ("NCCL TRACE", Level::Trace),
-            ("NCCL CALL", Level::Trace),
-        ];
-        MARKER.find_iter(line.as_bytes()).find_map(|at| {
-            let (before, from) = line.split_at(at);
-            let (text, level) = LEVELS
-                .iter()
-                .find_map(|(words, level)| Some((from.strip_prefix(words)?, *level)))?;
-            let (head, pid) = origin(before).unwrap_or((before, None));
-            Some(Self { head, pid, level, text: text.trim_ascii() })
-        })
+        let mut start = 0;
+        loop {
+            let at = start + MARKER.find(&line.as_bytes()[start..])?;
+            start = at + MARKER.needle().len();
+            let (level, word) = match line.as_bytes()[start..] {
+                [b'I', b'N', b'F', b'O', ..] => (Level::Info, "INFO"),
+                [b'W', b'A', b'R', b'N', ..] => (Level::Warning, "WARN"),
+                [b'T', b'R', b'A', b'C', b'E', ..] => (Level::Trace, "TRACE"),
+                [b'C', b'A', b'L', b'L', ..] => (Level::Trace, "CALL"),
+                _ => continue,
+            };
+            let (head, pid) = origin(&line[..at]).unwrap_or((&line[..at], ""));
+            return Some(Self { head, pid, level, text: line[start + word.len()..].trim_ascii() });
+        }
     }
 
-    pub(super) fn record(&self, host: &str, line: usize, evidence: &mut Evidence) {
+    pub(super) fn pid(&self) -> Option<u32> {
+        self.pid.parse().ok()
+    }
+
+    pub(super) fn record(
+        &self,
+        host: &str,
+        line: usize,
+        recent: &mut Recent,
+        evidence: &mut Evidence,
+    ) {
         match self.level {
             Level::Info => {
                 evidence.info_lines += 1;
-                inform(self.text, host, evidence);
+                evidence.first_host.get_or_insert_with(|| host.into());
+                inform(self.text, host, recent, evidence);
             }
             Level::Warning => {
                 fallback(self.text, host, evidence);
@@ -74,31 +86,51 @@ impl<'a> Message<'a> {
     }
 }
 
-/// Splits at the last `:PID:TID `.
-fn origin(before: &str) -> Option<(&str, Option<u32>)> {
-    let bytes = before.as_bytes();
-    // Where the digits being passed end, and whether they are the process id.
-    let (mut end, mut is_pid) = (0, false);
-    // Walks backwards: a space, digits, a colon, digits, a colon.
-    for at in (0..bytes.len()).rev() {
-        match bytes[at] {
-            b' ' | b'[' => (end, is_pid) = (at, false),
-            b':' if end > at + 1 && is_pid => {
-                return Some((&before[..at], before[at + 1..end].parse().ok()));
-            }
-            b':' if end > at + 1 => (end, is_pid) = (at, true),
-            b'0'..=b'9' => {}
-            _ => end = 0,
-        }
-    }
-    None
+/// The last few facts, each with its host. Every channel or call repeats them, and a repeat need
+/// not be parsed.
+#[derive(Debug, Default)]
+pub(super) struct Recent {
+    facts: [(String, String); 8],
+    oldest: usize,
 }
 
-fn inform(text: &str, host: &str, evidence: &mut Evidence) {
+impl Recent {
+    fn is_new(&mut self, text: &str, host: &str) -> bool {
+        if self.facts.iter().any(|known| known.0 == text && known.1 == host) {
+            return false;
+        }
+        let (oldest_text, oldest_host) = &mut self.facts[self.oldest];
+        clipped(text).clone_into(oldest_text);
+        host.clone_into(oldest_host);
+        self.oldest = (self.oldest + 1) % self.facts.len();
+        true
+    }
+}
+
+/// The text before the last `:PID:TID `, and the process id.
+fn origin(before: &str) -> Option<(&str, &str)> {
+    let bytes = before.as_bytes();
+    let is_other = |byte: &u8| !byte.is_ascii_digit();
+    memrchr_iter(b':', bytes).find_map(|colon| {
+        let start = bytes[..colon].iter().rposition(is_other)?;
+        let end = colon + 1 + bytes[colon + 1..].iter().position(is_other)?;
+        let has_digits = start + 1 < colon && colon + 1 < end;
+        (has_digits && bytes[start] == b':' && matches!(bytes[end], b' ' | b'['))
+            .then(|| (&before[..start], &before[start + 1..colon]))
+    })
+}
+
+fn inform(text: &str, host: &str, recent: &mut Recent, evidence: &mut Evidence) {
     let first_word = &text[..text.bytes().position(|byte| byte == b' ').unwrap_or(text.len())];
     let rest = &text[first_word.len()..];
     match first_word {
-        "Channel" | "Ring" | "CollNet" => connect(rest, host, evidence),
+        "Channel" | "Ring" | "CollNet" => {
+            static VIA: LazyLock<Finder> = LazyLock::new(|| Finder::new(" via "));
+            let route = VIA.find(rest.as_bytes()).map(|at| &rest[at + VIA.needle().len()..]);
+            if let Some(route) = route.filter(|route| recent.is_new(route, host)) {
+                connect(route, host, evidence);
+            }
+        }
         "NCCL" | "RCCL" => {
             rest.strip_prefix(" version").into_iter().for_each(|it| evidence.add_version(it));
         }
@@ -124,11 +156,20 @@ fn inform(text: &str, host: &str, evidence: &mut Evidence) {
             }
         }
         _ if rest.starts_with(" coll channels") => count_channels(text, evidence),
-        _ if rest.starts_with(" Bytes -> Algo") => choose(None, text, evidence),
+        _ if rest.starts_with(" Bytes -> Algo") => {
+            if recent.is_new(text, "") {
+                choose(None, text, evidence);
+            }
+        }
         _ => {
             if let Some(operation) = first_word.strip_suffix(':').and_then(operation) {
                 evidence.operations.insert(operation);
-                choose(Some(operation), rest.trim_ascii_start(), evidence);
+                let rest = rest.trim_ascii_start();
+                if rest.as_bytes().first().is_some_and(u8::is_ascii_digit)
+                    && recent.is_new(text, "")
+                {
+                    choose(Some(operation), rest, evidence);
+                }
             }
         }
     }
@@ -168,11 +209,9 @@ fn count_channels(text: &str, evidence: &mut Evidence) {
     }
 }
 
-/// Reads `… via NET/IB/3/GDRDMA` and its kin.
+/// Reads `NET/IB/3/GDRDMA` and its kin.
 fn connect(text: &str, host: &str, evidence: &mut Evidence) {
-    static VIA: LazyLock<Finder> = LazyLock::new(|| Finder::new(" via "));
-    let Some(at) = VIA.find(text.as_bytes()) else { return };
-    let mut parts = text[at + VIA.needle().len()..].split(['/']);
+    let mut parts = text.split(['/']);
     let route = match parts.next() {
         Some("P2P") => Route::P2p,
         Some("NET") => Route::Network,
@@ -252,13 +291,7 @@ fn by_number_or_name<T: Copy>(word: &str, all: &[T], name: fn(T) -> &'static str
 }
 
 fn fallback(text: &str, host: &str, evidence: &mut Evidence) {
-    const SIGNS: &[(&str, Fallback)] = &[
-        ("falling back to simple order", Fallback::SimpleOrder),
-        ("NET/IB : No device found", Fallback::NoRdmaDevice),
-        ("GPU Direct RDMA Disabled", Fallback::GpuDirectDisabled),
-        ("P2P is disabled between", Fallback::P2pDisabled),
-    ];
-    if let Some((_, fallback)) = SIGNS.iter().find(|(sign, _)| text.contains(sign)) {
+    if let Some(fallback) = Fallback::ALL.iter().find(|it| text.contains(it.words())) {
         evidence.fallbacks.entry(*fallback).or_insert_with(|| host.into());
     }
 }

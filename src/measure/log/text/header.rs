@@ -1,5 +1,10 @@
 //! The lines around a table. Each is known by its words, so no prefix or lost `#` hides it.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use super::launcher::Report;
 use crate::measure::log::devices::Device;
 use crate::measure::log::limits::clipped;
 use crate::measure::log::{Benchmark, Failure, Settings, Status, Step};
@@ -27,6 +32,7 @@ pub(super) enum Line<'a> {
     Average,
     Concluded(Option<Benchmark>),
     Failure(Failure, Status),
+    Launcher(Report),
 }
 
 fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
@@ -72,7 +78,9 @@ pub(super) fn classify(text: &str, line: usize) -> Option<Line<'_>> {
     } else if text.contains("Avg bus bandwidth") {
         Some(Line::Average)
     } else {
-        failure(text, line).or_else(|| is_elision(text).then_some(Line::Elision))
+        failure(text, line)
+            .or_else(|| Report::parse(text, line).map(Line::Launcher))
+            .or_else(|| is_elision(text).then_some(Line::Elision))
     }
 }
 
@@ -124,13 +132,14 @@ fn failure(text: &str, line: usize) -> Option<Line<'_>> {
     let host =
         origin.rsplit(' ').next().filter(|host| !host.is_empty()).map(|it| clipped(it).into());
     let message = clipped(&text[at..]).into();
-    Some(Line::Failure(Failure { line, host, rank: None, pid, message }, status))
+    Some(Line::Failure(Failure { line, host, rank: None, pid, message, is_crash: false }, status))
 }
 
 /// Whether this is a settings line that stops short, as a wrapped one does.
 pub(super) fn is_unfinished_settings(text: &str) -> bool {
+    static THREADS: LazyLock<Finder> = LazyLock::new(|| Finder::new("nThread "));
     let has = |key| number_after::<u64>(text, key).is_some();
-    text.contains("nThread ")
+    THREADS.find(text.as_bytes()).is_some()
         && !has(if text.contains("agg iters") { "graph:" } else { "validation:" })
 }
 

@@ -1,6 +1,8 @@
 //! One job in a text log, from its banner to its footer.
 
+use super::debug::Recent;
 use super::header::{self, Titles};
+use super::launcher::Report;
 use super::row::{Layout, Pending};
 use crate::Bytes;
 use crate::measure::log::draft::{Draft, Record};
@@ -27,7 +29,10 @@ pub(super) struct Job {
     pub stage: Stage,
     /// From echoed commands. NCCL's own word on a variable outranks them.
     pub variables: Variables,
+    pub recent: Recent,
     pub pending: Option<Pending>,
+    /// What the launcher or the shell said of its end.
+    pub report: Option<Report>,
     titles: Option<Titles>,
     /// How many times the settings line and the footer came: more than once from separate copies.
     pub headers: usize,
@@ -38,15 +43,19 @@ pub(super) struct Job {
 
 impl Job {
     pub(super) fn has_content(&self) -> bool {
-        let Draft { evidence, ending, records, .. } = &self.draft;
+        let Draft { evidence, records, .. } = &self.draft;
         self.headers > 0
             || (Stage::Banner..=Stage::Starting).contains(&self.stage)
             || self.draft.devices.len() > 0
             || !records.is_empty()
             || self.draft.notices.first_skipped().is_some()
-            || !ending.failures.is_empty()
+            || self.has_failed()
             || evidence.info_lines > 0
             || !evidence.warnings.is_empty()
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.report.is_some() || !self.draft.ending.failures.is_empty()
     }
 
     /// Whether another copy of the program may still be printing.
@@ -102,7 +111,7 @@ impl Job {
         let has_one_half = match (self.draft.records.last(), &self.titles) {
             (Some(previous), _) => previous.in_place.is_none(),
             (None, Some(titles)) => titles.halves() == 1,
-            (None, None) => self.draft.ending.failures.is_empty(),
+            (None, None) => !self.has_failed(),
         };
         match row.complete(self.layout(1)).filter(|_| has_one_half) {
             Some(record) => self.store(record),
@@ -131,8 +140,23 @@ impl Job {
         }
     }
 
+    /// A crash always counts. Any other ending only follows from a failure, if one is known.
+    fn settle_report(&mut self) {
+        let Some(Report { mut failure, status, .. }) = self.report.take() else { return };
+        let Draft { ending, notices, settings, .. } = &mut self.draft;
+        failure.rank = failure.rank.filter(|_| settings.gpus_per_process() == 1);
+        if failure.is_crash || (ending.failures.is_empty() && self.stage < Stage::Footer) {
+            ending.raise(status);
+            ending.failures.insert(0, failure);
+        } else if ending.status == Status::Ok {
+            let message = format!("the run is whole, but something failed: {}", failure.message);
+            notices.add(NoticeKind::Launcher, failure.line, message);
+        }
+    }
+
     pub(super) fn finish(mut self) -> Draft {
         self.close_row();
+        self.settle_report();
         let mut draft = self.draft;
         if self.stage == Stage::Footer {
             draft.ending.stopped_at = None;
@@ -140,8 +164,9 @@ impl Job {
             draft.ending.raise(Status::CutOff);
         }
         for failure in &mut draft.ending.failures {
-            failure.rank =
+            let listed =
                 failure.host.as_ref().and_then(|it| draft.devices.rank_of(it, failure.pid));
+            failure.rank = listed.or(failure.rank);
         }
         if let Some(titles) = &self.titles {
             draft.cpu_time = titles.has("cputime");
@@ -151,6 +176,11 @@ impl Job {
         // Headers alone may be a job that hung and was started again.
         let repeats = draft.records.windows(2).any(|pair| pair[0].size == pair[1].size);
         draft.copies = (self.headers > 1 && (self.footers > 1 || repeats)).then_some(self.headers);
+        let starts = self.headers.max(self.starts);
+        if starts > 1 && draft.copies.is_none() && !draft.records.is_empty() {
+            let message = format!("the job starts {starts} times, and prints one table");
+            draft.notices.add(NoticeKind::Restarted, draft.line, message);
+        }
         draft.evidence.variables.fill_from(&self.variables);
         draft
     }

@@ -75,8 +75,11 @@ impl Joiner {
 }
 
 /// Without Markdown's `> `, which stands before each part of a line that was wrapped first.
-fn unquoted(line: &str) -> &str {
-    line.trim_start_matches("> ")
+fn unquoted(mut line: &str) -> &str {
+    while let Some(rest) = line.strip_prefix("> ") {
+        line = rest;
+    }
+    line
 }
 
 /// Whether `text` is new, so that `held` was only by chance as long as the width.

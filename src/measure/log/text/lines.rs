@@ -1,8 +1,9 @@
 //! Splits a stream into lines, and undoes what terminals, launchers and web pages did to each.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr2_iter, memrchr2};
 use serde::Deserialize;
 
 use crate::Result;
@@ -17,38 +18,46 @@ pub(in crate::measure::log) type Fill<'a> = dyn FnMut(&mut [u8]) -> Result<usize
 /// Calls `each` with every line and its number. LF, CRLF and CR all end a line.
 pub(super) fn for_each(
     fill: &mut Fill,
+    is_cut: &Cell<bool>,
     mut each: impl FnMut(&str, usize) -> Result<()>,
 ) -> Result<()> {
-    let mut emit = |bytes: &[u8], number| {
-        let text =
-            str::from_utf8(bytes).map_or_else(|_| Cow::Owned(as_latin1(bytes)), Cow::Borrowed);
-        each(&text, number).map_err(|error| error.at_line(number))
-    };
+    let mut emit = |line: &str, number| each(line, number).map_err(|error| error.at_line(number));
     let mut chunk = vec![0; CHUNK_BYTES];
     let mut unfinished = Vec::new();
     let (mut number, mut after_return) = (1, false);
     loop {
         let filled = fill(&mut chunk)?;
         if filled == 0 {
-            return emit(&unfinished, number);
+            return if is_cut.get() { Ok(()) } else { emit(&decoded(&unfinished), number) };
         }
-        let mut rest = &chunk[..filled];
-        while let Some(end) = memchr2(b'\n', b'\r', rest) {
+        let whole = memrchr2(b'\n', b'\r', &chunk[..filled]).map_or(0, |end| end + 1);
+        let (lines, rest) = chunk[..filled].split_at(whole);
+        // Checking them all at once is far quicker than checking each.
+        let text = str::from_utf8(lines).ok();
+        let mut start = 0;
+        for end in memchr2_iter(b'\n', b'\r', lines) {
             if !unfinished.is_empty() {
-                unfinished.extend_from_slice(&rest[..end]);
-                emit(&unfinished, number)?;
+                unfinished.extend_from_slice(&lines[..end]);
+                emit(&decoded(&unfinished), number)?;
                 unfinished.clear();
                 number += 1;
-            } else if end > 0 || !after_return {
-                emit(&rest[..end], number)?;
+            } else if end > start || !after_return {
+                match text {
+                    Some(text) => emit(&text[start..end], number)?,
+                    None => emit(&decoded(&lines[start..end]), number)?,
+                }
                 number += 1;
             }
-            after_return = rest[end] == b'\r';
-            rest = &rest[end + 1..];
+            after_return = lines[end] == b'\r';
+            start = end + 1;
         }
         unfinished.extend_from_slice(rest);
         LINE_BYTES.check(unfinished.len()).map_err(|error| error.at_line(number))?;
     }
+}
+
+fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| Cow::Owned(as_latin1(bytes)), Cow::Borrowed)
 }
 
 /// A Windows code page agrees with Latin-1 on `µ` and the no-break space, which is all that matters.
@@ -74,23 +83,31 @@ pub(super) fn container_text(line: &str) -> Option<Cow<'_, str>> {
 
 /// `line` without escape codes, HTML entities, odd spaces and mpirun's tags.
 pub(super) fn cleaned<'a>(line: &'a str, buffer: &'a mut String) -> &'a str {
-    let bytes = line.as_bytes();
-    // One pass without branches, which the compiler vectorises.
-    let (odd, tags) = bytes.iter().fold((0, 0), |(odd, tags), &byte| {
-        let is_odd = (byte >= 0x80) | (byte == ESCAPE) | (byte == b'&') | (byte == 0);
-        (odd | u8::from(is_odd), tags | u8::from(byte == b'<'))
-    });
-    let is_plain = odd == 0;
-    if is_plain && tags == 0 {
+    if !any_byte(line, |byte| is_odd(byte) | (byte == b'<')) {
         return line;
     }
     buffer.clear();
-    if is_plain {
-        push_without_tags(line, buffer);
-    } else {
+    if any_byte(line, is_odd) {
         push_without_tags(&plain(line), buffer);
+    } else {
+        push_without_tags(line, buffer);
     }
     buffer
+}
+
+#[inline]
+fn is_odd(byte: u8) -> bool {
+    (byte >= 0x80) | (byte == ESCAPE) | (byte == b'&') | (byte == 0)
+}
+
+/// Tests whole blocks without a branch, which the compiler vectorises.
+#[inline]
+fn any_byte(line: &str, test: impl Fn(u8) -> bool) -> bool {
+    let in_block = |block: &[u8; 32]| block.iter().fold(false, |any, &byte| any | test(byte));
+    match line.as_bytes().last_chunk() {
+        Some(last) => in_block(last) || line.as_bytes().as_chunks().0.iter().any(in_block),
+        None => line.bytes().any(&test),
+    }
 }
 
 fn plain(line: &str) -> String {
@@ -156,7 +173,8 @@ fn push_without_tags(line: &str, buffer: &mut String) {
 pub(super) fn kubernetes_text(line: &str) -> Option<(&str, bool)> {
     const LONGEST_TIME: usize = 40;
     let start = &line.as_bytes()[..line.len().min(LONGEST_TIME)];
-    let rest = &line[memchr(b' ', start).filter(|_| start[0].is_ascii_digit())?..];
+    start.first().filter(|byte| byte.is_ascii_digit())?;
+    let rest = &line[memchr(b' ', start)?..];
     let rest = rest.strip_prefix(" stdout ").or_else(|| rest.strip_prefix(" stderr "))?;
     let text = rest.strip_prefix(['F', 'P'])?;
     Some((text.strip_prefix(' ').unwrap_or(text), rest.starts_with('P')))

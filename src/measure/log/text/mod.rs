@@ -6,10 +6,13 @@ mod half;
 mod header;
 mod job;
 mod joiner;
+mod launcher;
 mod lines;
 mod row;
 mod sections;
 mod splice;
+
+use std::cell::Cell;
 
 use command::Commands;
 use debug::{Level, Message};
@@ -23,11 +26,16 @@ use super::sheet::{self, Sheet};
 use super::{ReadOptions, Status, json, limits};
 use crate::Result;
 
-pub(super) fn read(fill: &mut lines::Fill, options: &ReadOptions) -> Result<Vec<Draft>> {
+/// Where the stream `is_cut`, its unfinished last line is dropped, since a number may have lost digits.
+pub(super) fn read(
+    fill: &mut lines::Fill,
+    is_cut: &Cell<bool>,
+    options: &ReadOptions,
+) -> Result<Vec<Draft>> {
     let mut reader = Reader::new(options);
     let mut joiner = Joiner::default();
     let mut sink = |line: &str, number| reader.line(line, number);
-    lines::for_each(fill, |line, number| joiner.push(line, number, &mut sink))?;
+    lines::for_each(fill, is_cut, |line, number| joiner.push(line, number, &mut sink))?;
     joiner.flush(&mut sink)?;
     reader.finish()
 }
@@ -135,12 +143,12 @@ impl<'a> Reader<'a> {
         if self.job.stage == Stage::Footer
             && message.level == Level::Info
             && devices.has_pids()
-            && !message.pid.is_some_and(|pid| devices.has_pid(pid))
+            && !message.pid().is_some_and(|pid| devices.has_pid(pid))
         {
             self.end_job()?;
         }
         self.mark_start(number);
-        message.record(host, number, &mut self.job.draft.evidence);
+        message.record(host, number, &mut self.job.recent, &mut self.job.draft.evidence);
         Ok(())
     }
 
@@ -214,7 +222,8 @@ impl<'a> Reader<'a> {
             || !job.draft.ending.failures.is_empty()
             || (stage <= Stage::Settings && job.spans_processes());
         let is_of_a_copy = job.awaits_copies() && stage >= Stage::Devices;
-        if stage < job.stage && is_over && !is_of_a_copy {
+        let is_restart = job.report.is_some() && stage <= Stage::Settings;
+        if is_restart || (stage < job.stage && is_over && !is_of_a_copy) {
             self.end_job()?;
         }
         self.mark_start(number);
@@ -241,8 +250,7 @@ impl<'a> Reader<'a> {
     fn finish(mut self) -> Result<Vec<Draft>> {
         self.close_sheet()?;
         // Debug lines after the last footer are that job shutting down.
-        let is_teardown =
-            self.job.stage == Stage::Nothing && self.job.draft.ending.failures.is_empty();
+        let is_teardown = self.job.stage == Stage::Nothing && !self.job.has_failed();
         if !is_teardown || self.drafts.is_empty() {
             self.end_job()?;
         }

@@ -67,6 +67,14 @@ impl Reader<'_> {
                 self.mark_start(number);
                 self.job.fail(failure, status);
             }
+            Line::Launcher(report) if report.is_vague && !self.job.has_content() => {}
+            Line::Launcher(report) => {
+                self.mark_start(number);
+                match &mut self.job.report {
+                    Some(earlier) => earlier.merge(report),
+                    None => self.job.report = Some(report),
+                }
+            }
         }
         Ok(())
     }

@@ -11,7 +11,10 @@ const LONGEST_CELL: usize = 16;
 /// Splits `head`, which ends with a host name, into the text before that name and the name.
 /// `in_row` says that the line before broke off inside a row, so that this one may begin with a cell.
 pub(super) fn split_host<'a>(head: &'a str, devices: &Devices, in_row: bool) -> (&'a str, &'a str) {
-    let start = head.bytes().rposition(|byte| b" \t]>:".contains(&byte)).map_or(0, |at| at + 1);
+    let start = head
+        .bytes()
+        .rposition(|byte| matches!(byte, b' ' | b'\t' | b']' | b'>' | b':'))
+        .map_or(0, |at| at + 1);
     let (before, word) = head.split_at(start);
     let cell = if in_row || follows_a_cell(before) { cell_length(word, devices) } else { 0 };
     let (before, host) = head.split_at(start + cell);

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use crate::measure::log::{Benchmark, Run};
+use super::{Benchmark, Run};
 use crate::topology::gpu_for_device;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Shape<'a> {
+pub(crate) struct Shape<'a> {
     pub collective: Benchmark,
     pub ranks: u32,
     pub nodes: Option<u32>,
@@ -17,15 +17,20 @@ pub(super) struct Shape<'a> {
 }
 
 impl<'a> Shape<'a> {
-    pub(super) fn of(run: &'a Run) -> Self {
+    pub(crate) fn of(run: &'a Run) -> Self {
         let Run { collective, ranks, nodes, groups, data_type, redop, .. } = *run;
         // Drivers spell one GPU in several ways.
         let gpu = run.gpu.as_deref().map(|it| gpu_for_device(it).map_or(it, |gpu| &gpu.name));
         Self { collective, ranks, nodes, groups, gpu, data_type, redop }
     }
 
+    /// The same for shapes that differ only in their ranks.
+    pub(crate) fn with_any_ranks(self) -> Self {
+        Self { ranks: 0, ..self }
+    }
+
     /// Equal in all that both logs state.
-    pub(super) fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
         (self.collective, self.ranks, self.groups) == (other.collective, other.ranks, other.groups)
             && agree(self.nodes, other.nodes)
             && agree(self.gpu, other.gpu)
@@ -34,7 +39,7 @@ impl<'a> Shape<'a> {
     }
 }
 
-pub(super) fn agree<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
+fn agree<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
     one.zip(other).is_none_or(|(one, other)| one == other)
 }
 

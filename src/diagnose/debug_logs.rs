@@ -1,0 +1,97 @@
+//! Logs that give evidence and no times, and the series that borrow it.
+
+use std::collections::BTreeSet;
+
+use super::faults::grave_warnings;
+use super::series::{Curve, Hosts, Series, curve, grouped, hosts};
+use super::warning::Doubt;
+use super::{Tolerances, compare, some_of};
+use crate::measure::log::{Attempt, Evidence, Run, Shape, Status};
+
+struct DebugLog<'a> {
+    name: &'a str,
+    hosts: Hosts<'a>,
+    evidence: &'a Evidence,
+    /// Empty unless it made enough iterations for its times to mean something.
+    curve: Curve,
+}
+
+fn is_brief(run: &Run) -> bool {
+    run.settings.iterations == Some(1)
+}
+
+/// The debug runs, and the timed ones. A run with debug lines is a debug run if the same job was
+/// timed without them on the same hosts, or if it made one iteration and a like run made more.
+pub(super) fn set_apart(runs: &[Run]) -> (Vec<&Run>, Vec<&Run>) {
+    let quiet = runs.iter().filter(|run| run.evidence.info_lines == 0);
+    let quiet = grouped(quiet, |&run| hosts(&run.hosts));
+    let thorough: BTreeSet<_> = runs.iter().filter(|it| !is_brief(it)).map(Shape::of).collect();
+    runs.iter().partition(|run| {
+        let shape = Shape::of(run);
+        let is_twin = |other: &&Run| Shape::of(other).is_like(&shape);
+        let was_timed = || quiet.get(&hosts(&run.hosts)).is_some_and(|it| it.iter().any(is_twin));
+        run.evidence.info_lines > 0
+            && (was_timed() || (is_brief(run) && thorough.iter().any(|it| it.is_like(&shape))))
+    })
+}
+
+pub(super) fn lend_all<'a>(
+    debug_runs: &[&'a Run],
+    attempts: &'a [Attempt],
+    all: &mut [Series<'a>],
+    tolerances: &Tolerances,
+) {
+    for &run in debug_runs {
+        let curve = if is_brief(run) { Curve::new() } else { curve(&[run]) };
+        let log =
+            DebugLog { name: &run.name, hosts: hosts(&run.hosts), evidence: &run.evidence, curve };
+        let shape = Shape::of(run);
+        log.lend(all, tolerances, |other| other.is_like(&shape));
+    }
+    let timed: Hosts = all.iter().flat_map(|series| &series.hosts).copied().collect();
+    for attempt in attempts.iter().filter(|it| is_debug_output(it)) {
+        let Attempt { name, evidence, ranks, .. } = attempt;
+        let hosts = attempt.hosts.iter().map(String::as_str).chain(evidence.hosts()).collect();
+        let log = DebugLog { name, hosts, evidence, curve: Curve::new() };
+        // An error on a host that finished no run is all that a crash leaves.
+        let has_finished = timed.is_empty() || log.hosts.is_subset(&timed);
+        if has_finished || grave_warnings(evidence).next().is_none() {
+            log.lend(all, tolerances, |it| ranks.is_none_or(|ranks| ranks == it.ranks));
+        }
+    }
+}
+
+/// Debug lines with no sign of a benchmark that stopped, as `NCCL_DEBUG_FILE` gives.
+fn is_debug_output(attempt: &Attempt) -> bool {
+    let has_lines = attempt.evidence.info_lines > 0 || !attempt.evidence.warnings.is_empty();
+    has_lines && matches!(attempt.ending.status, Status::Unknown | Status::Ok)
+}
+
+impl<'a> DebugLog<'a> {
+    /// Gives the evidence to the series on the log's hosts, or else to every one that `fits`.
+    fn lend(&self, all: &mut [Series<'a>], tolerances: &Tolerances, fits: impl Fn(&Shape) -> bool) {
+        let is_there = |series: &Series| self.hosts.is_subset(&series.hosts);
+        let has_home = all.iter().any(|series| fits(&series.shape) && is_there(series));
+        for series in all.iter_mut().filter(|it| fits(&it.shape) && (is_there(it) || !has_home)) {
+            series.facts.add_evidence(self.evidence, series.shape.collective);
+            series.debug_logs.push(self.name);
+            let error = grave_warnings(self.evidence).next();
+            let doubts = [
+                error.map(|it| Doubt::DebugError(it.message.clone())),
+                self.is_slower_than(series, tolerances)
+                    .then(|| Doubt::SlowDebugRun(self.name.into())),
+                (!has_home && !series.hosts.is_empty())
+                    .then(|| Doubt::DebugElsewhere(some_of(&self.hosts))),
+            ];
+            series.doubts.extend(doubts.into_iter().flatten());
+        }
+    }
+
+    /// At the largest sizes, which logging does not slow.
+    fn is_slower_than(&self, series: &Series, tolerances: &Tolerances) -> bool {
+        let cells = compare::cells(&self.curve, &series.curve, tolerances);
+        let stretches = compare::stretches(&cells, |_| false).0;
+        stretches.last().is_some_and(|it| it.end == cells.len())
+            && cells.last().is_some_and(|it| !tolerances.is_small(it.size))
+    }
+}
