@@ -1,11 +1,8 @@
 //! NCCL's debug lines. A log can hold millions, so nothing here allocates for a repeat.
 
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
 use memchr::memrchr_iter;
 
-use super::header::{leading_number, number_after};
+use super::header::{leading_number, number_after, places};
 use crate::measure::log::evidence::keep;
 use crate::measure::log::limits::{FACTS, clipped};
 use crate::measure::log::{Benchmark, Channels, Choice, Connection, DebugWarning, Evidence};
@@ -43,21 +40,17 @@ pub(super) struct Message<'a> {
 
 impl<'a> Message<'a> {
     pub(super) fn find(line: &'a str) -> Option<Self> {
-        static MARKER: LazyLock<Finder> = LazyLock::new(|| Finder::new("NCCL "));
-        let mut start = 0;
-        loop {
-            let at = start + MARKER.find(&line.as_bytes()[start..])?;
-            start = at + MARKER.needle().len();
-            let (level, word) = match line.as_bytes()[start..] {
-                [b'I', b'N', b'F', b'O', ..] => (Level::Info, "INFO"),
-                [b'W', b'A', b'R', b'N', ..] => (Level::Warning, "WARN"),
-                [b'T', b'R', b'A', b'C', b'E', ..] => (Level::Trace, "TRACE"),
-                [b'C', b'A', b'L', b'L', ..] => (Level::Trace, "CALL"),
-                _ => continue,
-            };
-            let (head, pid) = origin(&line[..at]).unwrap_or((&line[..at], ""));
-            return Some(Self { head, pid, level, text: line[start + word.len()..].trim_ascii() });
-        }
+        const MARKER: &str = "NCCL ";
+        places(line, MARKER).find_map(|at| {
+            let (before, rest) = (&line[..at], &line[at + MARKER.len()..]);
+            let marked = |word, level| Some((rest.strip_prefix(word)?, level));
+            let (text, level) = marked("INFO", Level::Info)
+                .or_else(|| marked("WARN", Level::Warning))
+                .or_else(|| marked("TRACE", Level::Trace))
+                .or_else(|| marked("CALL", Level::Trace))?;
+            let (head, pid) = origin(before).unwrap_or((before, ""));
+            Some(Self { head, pid, level, text: text.trim_ascii() })
+        })
     }
 
     pub(super) fn pid(&self) -> Option<u32> {
@@ -125,8 +118,7 @@ fn inform(text: &str, host: &str, recent: &mut Recent, evidence: &mut Evidence) 
     let rest = &text[first_word.len()..];
     match first_word {
         "Channel" | "Ring" | "CollNet" => {
-            static VIA: LazyLock<Finder> = LazyLock::new(|| Finder::new(" via "));
-            let route = VIA.find(rest.as_bytes()).map(|at| &rest[at + VIA.needle().len()..]);
+            let route = places(rest, "via ").next().map(|at| &rest[at + "via ".len()..]);
             if let Some(route) = route.filter(|route| recent.is_new(route, host)) {
                 connect(route, host, evidence);
             }

@@ -1,9 +1,5 @@
 //! The lines around a table. Each is known by its words, so no prefix or lost `#` hides it.
 
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
-
 use super::launcher::Report;
 use crate::measure::log::devices::Device;
 use crate::measure::log::limits::clipped;
@@ -38,6 +34,13 @@ pub(super) enum Line<'a> {
 fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
     // `contains` is far quicker than `find` at saying no.
     text.contains(marker).then(|| text.split_once(marker)).flatten().map(|(_, rest)| rest)
+}
+
+/// Where `word` starts in `text`. On a short line this is quickest, if its first letter is rare.
+#[inline]
+pub(super) fn places<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let (text, word) = (text.as_bytes(), word.as_bytes());
+    memchr::memchr_iter(word[0], text).filter(move |&at| text[at..].starts_with(word))
 }
 
 pub(super) fn leading_number<T: std::str::FromStr>(text: &str) -> Option<T> {
@@ -137,9 +140,8 @@ fn failure(text: &str, line: usize) -> Option<Line<'_>> {
 
 /// Whether this is a settings line that stops short, as a wrapped one does.
 pub(super) fn is_unfinished_settings(text: &str) -> bool {
-    static THREADS: LazyLock<Finder> = LazyLock::new(|| Finder::new("nThread "));
     let has = |key| number_after::<u64>(text, key).is_some();
-    THREADS.find(text.as_bytes()).is_some()
+    places(text, "Thread ").any(|at| text[..at].ends_with('n'))
         && !has(if text.contains("agg iters") { "graph:" } else { "validation:" })
 }
 
