@@ -12,7 +12,7 @@
 //!
 //! let prediction = predictor.predict(size);
 //! println!("{} by {}, at a busbw of {}", prediction.time, prediction.algorithm, prediction.busbw);
-//! for doubt in predictor.doubts(&cluster, &[size]) {
+//! for doubt in predictor.doubts(&[size]) {
 //!     eprintln!("warning: {doubt}");
 //! }
 //! // The time alone is far quicker, for searches.

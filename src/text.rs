@@ -4,6 +4,10 @@ use std::fmt::Display;
 
 use crate::{Error, Result};
 
+pub(crate) fn strings(items: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+    items.into_iter().map(|item| item.to_string()).collect()
+}
+
 /// Such as `1 node` or `2 nodes`.
 pub(crate) fn counted(count: impl Display, noun: &str) -> String {
     let count = count.to_string();

@@ -268,3 +268,81 @@ fn rows_that_beat_the_stated_wires_are_doubted_and_not_carried_to_other_shapes()
     let larger = fitted.point("--nodes 16 --set node.nics=2 --size 4GiB");
     assert!(larger["busbw_gb_s"].as_f64().unwrap() <= 100.001);
 }
+
+#[test]
+fn a_what_if_on_a_measured_shape_is_no_measurement() {
+    let fitted = Fitted::on(&[(1, line(20.0, 250.0)), (64, line(90.0, 160.0))], "");
+    let measured = fitted.point("--nodes 64 --size 1G");
+    assert_eq!(measured["support"]["overall"], "measured");
+    for change in [
+        "--set network.oversubscription=8 --set network.placement=scattered",
+        "--set node.slow_link=0.2",
+        "--param network.utilisation=0.1",
+    ] {
+        let supposed = fitted.point(&format!("--nodes 64 --size 1G {change}"));
+        assert_eq!(supposed["support"]["overall"], "extrapolated", "{change}");
+        assert!(width(&supposed) > 3.0 * width(&measured), "{change}");
+    }
+    let forced = fitted.point("--nodes 64 --size 1G --algo tree");
+    assert_eq!(forced["support"]["collective"], "extrapolated");
+}
+
+#[test]
+fn a_run_given_twice_does_not_confirm_its_own_spike() {
+    let spiky = slowed(line(20.0, 250.0), &[MIB], 10.0);
+    let fitted = Fitted::on(&[(1, spiky.clone())], "");
+    let [old, log, new] = ["fitted.toml", "0.log", "new.toml"].map(|it| fitted.scratch.path(it));
+    assert!(run(&format!("calibrate --node dgx-h100 {old} {log} -o {new}"), 0).1.contains("twice"));
+    let again = json(&format!("predict --node dgx-h100 --calibration {new} --size 1M"));
+    // The line gives 20 + 4.2 µs.
+    assert_relative_eq!(time(&again["points"][0]), 24.2, max_relative = 0.15);
+
+    let copied = Fitted::on(&[(1, spiky.clone()), (1, spiky)], "");
+    assert!(copied.report["warnings"].to_string().contains("the very same times"));
+}
+
+#[test]
+fn runs_of_one_shape_hold_out_the_same_sizes() {
+    let rows = line(20.0, 250.0);
+    let fitted = Fitted::on(&[(1, rows.clone()), (1, rows[1..].to_vec())], "");
+    // Of 23 sizes the 11 at odd places are held out, from both runs.
+    assert!(fitted.report["errors_held_out"].to_string().contains("\"rows\":22"));
+    // The second run's last size is at an even place.
+    let shifted = Fitted::on(&[(1, rows[..22].to_vec()), (1, rows[1..].to_vec())], "");
+    assert!(shifted.report["errors_held_out"].to_string().contains("\"rows\":22"));
+}
+
+#[test]
+fn fitting_a_calibration_again_keeps_its_model_and_ranges() {
+    let runs = [(2, line(40.0, 200.0))];
+    for (flags, kept) in
+        [("--model classic", "model = \"classic\""), ("--range network.alpha=30us", "alpha=30us")]
+    {
+        let scratch = Fitted::on(&runs, flags).scratch;
+        let (old, new) = (scratch.path("fitted.toml"), scratch.path("new.toml"));
+        run(&format!("calibrate {old} -o {new}"), 0);
+        assert!(std::fs::read_to_string(new).unwrap().contains(kept), "{flags}");
+    }
+}
+
+#[test]
+fn a_range_on_a_parameter_that_is_gone_does_not_lock_an_older_file() {
+    let fitted = Fitted::on(&[(2, line(40.0, 200.0))], "--range network.alpha=30us");
+    let text = std::fs::read_to_string(fitted.scratch.path("fitted.toml")).unwrap();
+    let older = text.replace("revision = 1", "revision = 0").replace("alpha=30us", "gone=30us");
+    fitted.scratch.write("fitted.toml", older);
+    assert!(run(&fitted.command("--nodes 2"), 0).1.contains("`network.gone=30us` does not apply"));
+}
+
+#[test]
+fn a_flag_cannot_contradict_what_a_log_forced() {
+    let scratch = Scratch::new();
+    let log = made_up_log("all_reduce", H100, 2, 8, &line(40.0, 200.0));
+    let forced = "node0:100:100 [0] NCCL INFO NCCL_ALGO set by environment to Tree\n";
+    let log = scratch.write("tree.log", format!("{forced}{log}"));
+    for command in ["calibrate", "validate"] {
+        run(&format!("{command} --node dgx-h100 {log} --algo tree"), 0);
+        let line = format!("{command} --node dgx-h100 {log} --algo ring");
+        assert_refused(&line, &["forced tree, and not ring"]);
+    }
+}

@@ -199,3 +199,17 @@ fn two_mi300x_share_one_link_however_the_node_is_described() {
         assert!((32.0..=64.0).contains(&number(&pair, "busbw_gb_s")), "{gpus}");
     }
 }
+
+/// CoreWeave's 20 racks took 84.6 ms for 16 GiB.
+#[test]
+fn a_published_run_outside_the_interval_is_named_for_jobs_like_it() {
+    let warnings = |nodes: u32| {
+        json(&format!("predict --node gb200-nvl72 --nodes {nodes} --size 16GiB"))["warnings"]
+            .to_string()
+    };
+    let high_us = number(&point("--node gb200-nvl72 --nodes 360 --size 16GiB"), "high_us");
+    for nodes in [288, 360] {
+        assert_eq!(warnings(nodes).contains("coreweave-20racks"), high_us < 84_625.0);
+    }
+    assert!(!warnings(18).contains("coreweave-20racks"));
+}

@@ -66,7 +66,7 @@ fn a_validation_counts_the_rows_that_the_fit_saw() {
     let both = Runs::read(&logs, &Cluster::preset("dgx-h100", 1).unwrap()).unwrap();
     let mut first = both.clone();
     first.retain(|run| run.cluster().nodes() == 2);
-    let validation = Calibration::fit(&first).unwrap().validate(&both).unwrap();
+    let validation = Calibration::fit(&first).unwrap().model().validate(&both).unwrap();
     assert_eq!((validation.rows, validation.rows_seen), (46, 23));
     let bands: Vec<_> = validation.errors.iter().map(|it| (it.band.as_str(), it.rows)).collect();
     assert_eq!(bands, [("small", 20), ("mid", 14), ("large", 12), ("all", 46)]);

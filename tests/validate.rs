@@ -42,7 +42,7 @@ fn errors_match_a_hand_calculation() {
     assert_relative_eq!(figure(0, "bias_percent"), 2.5625, epsilon = 1e-3);
     assert_relative_eq!(figure(0, "worst_percent"), 25.125, epsilon = 1e-3);
     assert_relative_eq!(figure(1, "rmspe_percent"), 10.0, epsilon = 1e-3);
-    assert_eq!((&result["seen"], &result["passed"]), (&"no".into(), &true.into()));
+    assert_eq!((&result["seen"], &result["passed"]), (&"no".into(), &serde_json::Value::Null));
 
     let line = format!("validate {path} --node dgx-h100 {PLAIN_MODEL} --bands 2000");
     assert_eq!(json(&line)["pooled"][1]["rows"], 2);
@@ -136,11 +136,7 @@ fn a_forced_algorithm_is_honoured_where_the_classic_model_has_it() {
     assert!(time(1) > time(0));
     assert_eq!((time(2), time(3)), (time(1), time(0)));
     let warnings = result["warnings"].to_string();
-    assert!(warnings.contains("nvls: the classic model lacks the forced nvls"), "{warnings}");
-    assert!(
-        warnings.contains("tree-ll: the classic model lacks the forced protocol"),
-        "{warnings}"
-    );
+    assert!(warnings.contains("tree-ll and nvls: under this model"), "{warnings}");
 }
 
 #[test]

@@ -203,3 +203,29 @@ fn an_update_replaces_nothing_but_a_baseline() {
     assert_refused(&line, &["not a baseline"]);
     assert_eq!(fs::read_to_string(other).unwrap(), "nodes = 1\n");
 }
+
+#[test]
+fn a_log_that_cannot_be_checked_fails_a_limit() {
+    let project = Project::new();
+    run(&project.validate("--max-rmspe 25"), 0);
+    let whole = made_up_log("all_reduce", "NVIDIA H100 80GB HBM3", 1, 2, &[]);
+    let header = whole.split("# Out of bounds").next().unwrap();
+    project.0.write("runs/crashed.log", header);
+    run(&project.validate(""), 0);
+    assert!(run(&project.validate("--max-rmspe 25"), 1).1.contains("crashed.log"));
+    run(&project.validate("--max-rmspe 25 --run a.log,b.log"), 0);
+}
+
+#[test]
+fn no_input_is_passed_over_in_silence() {
+    let project = Project::with_baseline();
+    assert_refused(&project.validate(&project.baseline()), &["baseline.toml", "--baseline"]);
+    project.0.write("runs/set.toml", fs::read("tests/fixtures/formats/dataset-v1.toml").unwrap());
+    assert_refused(&project.validate(""), &["datasets, and also logs"]);
+}
+
+#[test]
+fn a_report_says_which_parameters_were_tested() {
+    let page = run(&Project::new().validate("--format markdown"), 0).0;
+    assert!(page.contains("Parameters are overridden: domain.alpha=5us"), "{page}");
+}

@@ -80,6 +80,9 @@ def validate(
     max_rmspe: float | str | Mapping[str, float] | None = None,
     baseline: Path | None = None,
     tolerance: float | None = None,
+    algo: str | None = None,
+    proto: str | None = None,
+    channels: int | None = None,
     **reading: Unpack[Reading],
 ) -> Validation:
     """Compare the model with logs or datasets; by default, with the built-in ones.
@@ -94,6 +97,7 @@ def validate(
         _hardware(cluster),
         _reading(reading),
         native_model(model),
+        forced(algo, proto, channels),
         optional(bands),
         optional(max_rmspe),
         baseline,

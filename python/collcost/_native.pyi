@@ -124,6 +124,7 @@ def validate(
     cluster: Cluster | None,
     reading: Reading,
     model: Model,
+    forced: Forced,
     bands: str | None,
     max_rmspe: str | None,
     baseline: Path | None,

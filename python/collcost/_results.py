@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from ._inputs import Model
-from ._text import Path
+from ._text import Path, refusal
 
 if TYPE_CHECKING:
     import pandas
@@ -90,7 +90,10 @@ class Logs(Result):
 
 
 class Calibration(Result):
-    """What `calibrate` returns. Give its `model` to the other functions."""
+    """What `calibrate` returns. Give its `model` to the other functions.
+
+    That is a `Model`, where the JSON has only the model's name.
+    """
 
     parameters: Rows
     points: Rows
@@ -107,12 +110,14 @@ class Calibration(Result):
 class Validation(Result):
     """What `validate` returns. It is true only if it passed, so that `assert` works on it."""
 
-    passed: bool
+    passed: bool | None
     seen: str
     pooled: Rows
     runs: Rows
 
     def __bool__(self) -> bool:
+        if self.passed is None:
+            raise refusal("nothing was checked", "give `max_rmspe` or `baseline`")
         return self.passed
 
 

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Runs, Validation, texts};
-use crate::calibrate::{self, ChosenModel, Inputs, Request};
+use super::Runs;
+use crate::calibrate::{self, Inputs, Request};
+use crate::text::strings;
 use crate::{Model, Result};
 
 /// The default model fitted to measured runs, which then predicts at any node count.
@@ -28,7 +29,7 @@ use crate::{Model, Result};
 #[derive(Debug, Clone)]
 pub struct Calibration {
     calibration: calibrate::Calibration,
-    chosen: ChosenModel,
+    warnings: Vec<String>,
     /// The logs that it was fitted on, which saving must not overwrite.
     inputs: Vec<PathBuf>,
 }
@@ -39,16 +40,15 @@ impl Calibration {
         let measurements = runs.0.runs.iter().map(|run| run.measurement.clone()).collect();
         let inputs = Inputs { runs: measurements, ..Inputs::default() };
         let (calibration, report) = calibrate::Calibration::fit(inputs, &Request::default())?;
-        let chosen =
-            ChosenModel { warnings: texts(&report.warnings), ..calibration.clone().into() };
-        Ok(Self { calibration, chosen, inputs: runs.0.files.clone() })
+        Ok(Self { calibration, warnings: strings(&report.warnings), inputs: runs.0.files.clone() })
     }
 
     /// Reads a file that [`Self::save`] or `collcost calibrate` wrote, of either model. One from
     /// another revision of its model is fitted again from the rows that it holds.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let calibration = calibrate::Calibration::load(path.as_ref(), None)?;
-        Ok(Self { chosen: calibration.clone().into(), calibration, inputs: Vec::new() })
+        let warnings = calibration.model().cautions().to_vec();
+        Ok(Self { calibration, warnings, inputs: Vec::new() })
     }
 
     /// Writes the whole file or nothing, and never over a log that it was fitted on.
@@ -58,16 +58,11 @@ impl Calibration {
 
     /// The fitted model.
     pub fn model(&self) -> &Model {
-        &self.chosen.model
-    }
-
-    /// The fitted model's error on `runs`, with a count of the rows that this fit saw.
-    pub fn validate(&self, runs: &Runs) -> Result<Validation> {
-        Validation::new(&self.chosen, runs)
+        self.calibration.model()
     }
 
     /// Doubts about the fit, each with its advice.
     pub fn warnings(&self) -> &[String] {
-        &self.chosen.warnings
+        &self.warnings
     }
 }

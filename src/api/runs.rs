@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::texts;
 use crate::measure::Measurement;
 use crate::topology::ClusterSpec;
 use crate::validate::{RunSet, Sources};
@@ -48,7 +47,7 @@ impl Runs {
             return Err(Error::new("no log is given", "give at least one file or folder"));
         }
         let cluster = Some(ClusterSpec::from_table(&cluster.to_table())?);
-        Sources { paths, cluster, ..Sources::default() }.read().map(Self)
+        Sources { paths, cluster, is_cluster_whole: true, ..Sources::default() }.read().map(Self)
     }
 
     /// The healthy published runs that are built in. The default model was fitted on most of them.
@@ -68,7 +67,7 @@ impl Runs {
 
     /// What was skipped, doubted or left out in reading.
     pub fn warnings(&self) -> Vec<String> {
-        [texts(&self.0.warnings), super::validation::left_out(&self.0.left_out)].concat()
+        super::validation::warnings(&self.0.warnings, &self.0.left_out)
     }
 }
 

@@ -1,8 +1,8 @@
 //! A model's error on runs.
 
-use super::{Runs, texts};
-use crate::calibrate::ChosenModel;
-use crate::validate::{Accuracy, LeftOut, Request};
+use super::Runs;
+use crate::text::strings;
+use crate::validate::{Accuracy, LeftOut, Request, Warning};
 use crate::{Error, Model, Result};
 
 /// How far a model's predictions lie from measured runs.
@@ -50,27 +50,18 @@ pub struct BandError {
 }
 
 impl Model {
-    /// The model's error on `runs`. For a calibrated model, use [`crate::Calibration::validate`],
-    /// which knows the rows that its fit saw.
+    /// The model's error on `runs`, with a count of the rows that a fit saw.
     pub fn validate(&self, runs: &Runs) -> Result<Validation> {
-        let (warnings, assumptions) = Default::default();
-        let chosen = ChosenModel { model: self.clone(), calibration: None, warnings, assumptions };
-        Validation::new(&chosen, runs)
-    }
-}
-
-impl Validation {
-    pub(super) fn new(chosen: &ChosenModel, runs: &Runs) -> Result<Self> {
         if runs.0.runs.is_empty() {
             return Err(Error::new("there is no run to check", "keep at least one run"));
         }
-        let validation = chosen.validate(&Request::default(), &runs.0, &[])?.validation;
+        let validation = Request::default().run(&runs.0, self, &[])?.validation;
         let counts = validation.counts;
-        Ok(Self {
+        Ok(Validation {
             errors: validation.pooled.into_iter().map(BandError::new).collect(),
             rows: counts.rows,
             rows_seen: counts.rows_seen_by_calibration + counts.rows_seen_by_defaults,
-            warnings: [texts(&validation.warnings), left_out(&validation.left_out)].concat(),
+            warnings: warnings(&validation.warnings, &validation.left_out),
         })
     }
 }
@@ -88,6 +79,9 @@ impl BandError {
     }
 }
 
-pub(super) fn left_out(runs: &[LeftOut]) -> Vec<String> {
-    runs.iter().map(|run| format!("{} is left out: {}", run.name, run.reason)).collect()
+/// A log that is left out has a warning already.
+pub(super) fn warnings(warnings: &[Warning], left_out: &[LeftOut]) -> Vec<String> {
+    let unsaid = left_out.iter().filter(|run| !run.is_log);
+    let unsaid = unsaid.map(|run| format!("{} is left out: {}", run.name, run.reason));
+    strings(warnings).into_iter().chain(unsaid).collect()
 }

@@ -8,11 +8,7 @@ use crate::measure::curve::{Curve, camps, median_times};
 pub(super) fn keep_consistent(runs: &mut Vec<Measurement>) -> Vec<Warning> {
     let mut shapes: Vec<Vec<Measurement>> = Vec::new();
     for run in runs.drain(..) {
-        let is_alike = |other: &Measurement| {
-            (&other.cluster, other.collective, other.forced)
-                == (&run.cluster, run.collective, run.forced)
-        };
-        match shapes.iter_mut().find(|shape| is_alike(&shape[0])) {
+        match shapes.iter_mut().find(|shape| run.has_shape_of(&shape[0])) {
             Some(shape) => shape.push(run),
             None => shapes.push(vec![run]),
         }

@@ -7,7 +7,7 @@ use crate::model::Formulas;
 use crate::model::forecast::{Forecast, Question};
 use crate::model::nccl::{Defaults, Parameters};
 use crate::text::split_assignment;
-use crate::validate::{self, Judgement, RunSet, Subject};
+use crate::validate::{self, Judgement, RunSet};
 use crate::{Cluster, Error, Model, Result};
 
 /// Which model to use. The default is the built-in model with nothing changed.
@@ -23,9 +23,6 @@ pub(crate) struct ModelChoice {
 #[derive(Debug, Clone)]
 pub(crate) struct ChosenModel {
     pub model: Model,
-    pub calibration: Option<Calibration>,
-    /// What the user should hear of, such as a refit.
-    pub warnings: Vec<String>,
     /// Where the parameters came from, if they are not the built-in ones.
     pub assumptions: Vec<String>,
 }
@@ -35,31 +32,20 @@ impl ChosenModel {
     pub(crate) fn forecast(&self, cluster: &Cluster, question: &Question) -> Result<Forecast> {
         let mut forecast = Forecast::new(&self.model, cluster, question)?;
         forecast.assumptions.splice(..0, self.assumptions.iter().cloned());
-        forecast.warnings.splice(..0, self.warnings.iter().cloned());
+        forecast.warnings.splice(..0, self.model.cautions().iter().cloned());
         Ok(forecast)
     }
 
-    /// Judges the model on `set`, and tells which of its rows the calibration saw.
+    /// Judges the model on `set`, and tells where its parameters came from.
     pub(crate) fn validate(
         &self,
         request: &validate::Request,
         set: &RunSet,
         inputs: &[PathBuf],
     ) -> Result<Judgement> {
-        let saw = self.calibration.as_ref().map(|fit| |run: &_, row: &_| fit.saw(run, row));
-        let calibration_saw = saw.as_ref().map(|saw| saw as _);
-        request.run(set, Subject { model: &self.model, calibration_saw }, inputs)
-    }
-}
-
-impl From<Calibration> for ChosenModel {
-    fn from(calibration: Calibration) -> Self {
-        Self {
-            model: calibration.model(),
-            warnings: calibration.warnings().collect(),
-            assumptions: vec!["The model is calibrated.".into()],
-            calibration: Some(calibration),
-        }
+        let mut judgement = request.run(set, &self.model, inputs)?;
+        judgement.validation.assumptions.clone_from(&self.assumptions);
+        Ok(judgement)
     }
 }
 
@@ -69,15 +55,14 @@ impl ModelChoice {
         let calibration = self.calibration.as_deref();
         let calibration = calibration.map(|path| Calibration::load(path, defaults)).transpose()?;
         let mut model = match &calibration {
-            Some(calibration) => self.agreeing(calibration.model())?,
+            Some(calibration) => self.agreeing(calibration.model().clone())?,
             None => uncalibrated(self.formulas, defaults)?,
         };
         for assignment in &self.parameters {
             let (key, value) = split_assignment(assignment, "network.alpha=5us")?;
             model.set(key, value)?;
         }
-        let warnings = calibration.iter().flat_map(Calibration::warnings).collect();
-        Ok(ChosenModel { model, calibration, warnings, assumptions: self.assumptions() })
+        Ok(ChosenModel { model, assumptions: self.assumptions() })
     }
 
     /// The files that [`Self::load`] reads, which no output may overwrite.

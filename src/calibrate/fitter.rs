@@ -9,14 +9,12 @@ use super::values::Values;
 use crate::collective::named_enum;
 use crate::measure::Measurement;
 use crate::units::significant;
-use crate::{Bytes, Forced, Model, Result, Time};
+use crate::{Bytes, Model, Result, Time};
 
 /// Fits one model. The runs are never empty, share their hardware, and have rows.
 pub(super) trait Fitter: Sync {
-    /// Those of a run's forced choices that the model has formulas for.
-    fn honoured(&self, run: &Measurement) -> Forced {
-        run.forced
-    }
+    /// Whether `range` is a valid `KEY=LOW..HIGH` for this model.
+    fn takes(&self, range: &str) -> bool;
 
     /// Must be deterministic. Each of `ranges` is a user's `KEY=LOW..HIGH`.
     fn fit(&self, runs: &[Measurement], ranges: &[String]) -> Result<Fit>;

@@ -7,13 +7,18 @@ use super::file::{Contents, KIND};
 use crate::measure::Measurement;
 use crate::measure::dataset::{self, Entry, Health};
 use crate::measure::log::select_named;
+use crate::model::Formulas;
 use crate::validate::Sources;
-use crate::{Result, files};
+use crate::{Forced, Result, files};
 
 #[derive(Debug, Default)]
 pub(crate) struct Inputs {
     pub runs: Vec<Measurement>,
     pub warnings: Vec<Warning>,
+    /// What the user says was forced in every run.
+    pub forced: Forced,
+    /// The model and the ranges of an earlier calibration among them.
+    pub earlier: Option<(Formulas, Vec<String>)>,
     /// The files that were read, which no output may overwrite.
     pub files: Vec<PathBuf>,
 }
@@ -21,10 +26,11 @@ pub(crate) struct Inputs {
 impl Inputs {
     /// The cluster in `sources` is that of the logs. Other inputs describe their own.
     pub(crate) fn read(mut sources: Sources) -> Result<Self> {
-        let mut inputs = Self { files: sources.paths.clone(), ..Self::default() };
+        let mut inputs =
+            Self { files: sources.paths.clone(), forced: sources.forced, ..Self::default() };
         inputs.files.extend(sources.cluster_file.clone());
         for path in std::mem::take(&mut sources.paths) {
-            if !inputs.add_described(&path)? {
+            if !inputs.add_described(&path, &sources)? {
                 sources.paths.push(path);
             }
         }
@@ -40,24 +46,31 @@ impl Inputs {
             inputs.warnings.extend(logs.warnings.iter().map(|it| Warning::Reading(it.to_string())));
             inputs.files.extend(logs.files);
         }
+        inputs.runs.iter_mut().try_for_each(|run| sources.force(run))?;
         Ok(inputs)
     }
 
     /// Adds `path` if it is of a kind that describes its own hardware, and says whether it was.
-    fn add_described(&mut self, path: &Path) -> Result<bool> {
+    fn add_described(&mut self, path: &Path, sources: &Sources) -> Result<bool> {
         if !path.exists() && !files::is_stdin(path) {
             let built_in = dataset::builtin().iter().find(|entry| path == Path::new(&entry.id));
             return Ok(built_in.map(|entry| self.add_entry(entry.clone())).is_some());
         }
         if dataset::is_dataset(path) {
+            sources.refuse_logs_among_datasets(path)?;
             self.files.extend(dataset::files_in(path)?);
             dataset::load(path)?.into_iter().for_each(|entry| self.add_entry(entry));
         } else if let Some(text) = calibration_text(path) {
-            self.runs.extend(Contents::parse(&text).map_err(|it| it.in_file(path.display()))?.runs);
+            self.add_calibration(Contents::parse(&text).map_err(|it| it.in_file(path.display()))?);
         } else {
             return Ok(false);
         }
         Ok(true)
+    }
+
+    pub(super) fn add_calibration(&mut self, Contents { formulas, ranges, runs, .. }: Contents) {
+        self.runs.extend(runs);
+        self.earlier.get_or_insert((formulas, ranges));
     }
 
     fn add_entry(&mut self, entry: Entry) {

@@ -9,6 +9,7 @@ mod file;
 mod fitter;
 mod inputs;
 mod nccl;
+mod ranges;
 mod report;
 mod runs;
 mod values;

@@ -1,20 +1,16 @@
 //! Making the given runs ready for a fit, and keeping some rows out of it.
 
 use super::agreement::keep_consistent;
-use super::fitter::Fitter;
 use super::{Inputs, Warning};
 use crate::measure::Measurement;
-use crate::{Bytes, Error, Forced, Model, Result, Time};
+use crate::{Bytes, Error, Model, Result, Time};
 
 /// A run needs this many sizes to spare half of them.
 const LEAST_SIZES_TO_HOLD_OUT: usize = 8;
 
-/// The runs as a [`Fitter`] takes them, and what was changed or set aside on the way.
+/// The runs that are fit to be fitted, and what was set aside on the way.
 pub(super) fn prepare(
     Inputs { mut runs, mut warnings, .. }: Inputs,
-    forced: Forced,
-    start: &Model,
-    fitter: &dyn Fitter,
 ) -> Result<(Vec<Measurement>, Vec<Warning>)> {
     for run in &mut runs {
         run.rows.retain(|row| row.size.get() > 0 && row.time > Time::ZERO);
@@ -26,28 +22,42 @@ pub(super) fn prepare(
     };
     warnings.extend(runs.extract_if(.., is_idle).map(left_out));
     refuse_mixed_hardware(&runs)?;
+    warnings.extend(drop_copies(&mut runs));
     warnings.extend(keep_consistent(&mut runs));
-    let mut ignored = Vec::new();
-    for run in &mut runs {
-        let shown = overlaid(run.forced, forced);
-        run.forced = overlaid(fitter.honoured(run), forced);
-        if run.forced != shown {
-            ignored.push(run.name.clone());
-        }
-        start
-            .predictor(&run.cluster, run.collective, run.forced)
-            .map_err(|it| it.about(&run.name))?;
-    }
-    warnings.extend((!ignored.is_empty()).then_some(Warning::ForcedIgnored { runs: ignored }));
     Ok((runs, warnings))
 }
 
-fn overlaid(below: Forced, above: Forced) -> Forced {
-    Forced {
-        algorithm: above.algorithm.or(below.algorithm),
-        protocol: above.protocol.or(below.protocol),
-        channels: above.channels.or(below.channels),
+/// The runs with only those forced choices that `model` can honour.
+pub(super) fn as_modelled(
+    measured: &[Measurement],
+    model: &Model,
+) -> (Vec<Measurement>, Option<Warning>) {
+    let (mut runs, mut ignored) = (measured.to_vec(), Vec::new());
+    for run in &mut runs {
+        let honoured = model.honoured(&run.cluster, run.collective, run.forced);
+        if std::mem::replace(&mut run.forced, honoured) != honoured {
+            ignored.push(run.name.clone());
+        }
     }
+    (runs, (!ignored.is_empty()).then_some(Warning::ForcedIgnored { runs: ignored }))
+}
+
+/// A run that is given twice, as in a calibration and beside it, would confirm its own spikes.
+/// One that goes by another name is only doubted.
+fn drop_copies(runs: &mut Vec<Measurement>) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for run in std::mem::take(runs) {
+        let mut twins = runs.iter().filter(|kept| kept.rows == run.rows && kept.has_shape_of(&run));
+        if twins.clone().any(|twin| twin.short_name() == run.short_name()) {
+            warnings.push(Warning::LeftOut { run: run.name, reason: "it is given twice.".into() });
+            continue;
+        }
+        warnings.extend(
+            twins.next().map(|it| Warning::Twins([&it.name, &run.name].map(String::clone))),
+        );
+        runs.push(run);
+    }
+    warnings
 }
 
 fn refuse_mixed_hardware(runs: &[Measurement]) -> Result<()> {
@@ -78,7 +88,9 @@ fn refuse_mixed_hardware(runs: &[Measurement]) -> Result<()> {
 /// The runs without every other size of each long sweep, and the rows that this leaves out.
 pub(super) fn hold_out(runs: &[Measurement]) -> Option<(Vec<Measurement>, Vec<Measurement>)> {
     let split = |run: &Measurement| {
-        let mut sizes: Vec<Bytes> = run.rows.iter().map(|row| row.size).collect();
+        // Runs of one shape must hold out the same sizes, or each would give the other's away.
+        let alike = runs.iter().filter(|other| other.has_shape_of(run));
+        let mut sizes: Vec<Bytes> = alike.flat_map(|it| &it.rows).map(|row| row.size).collect();
         sizes.sort_unstable();
         sizes.dedup();
         let is_long = sizes.len() >= LEAST_SIZES_TO_HOLD_OUT;
@@ -86,6 +98,7 @@ pub(super) fn hold_out(runs: &[Measurement]) -> Option<(Vec<Measurement>, Vec<Me
         let (seen, unseen) = run.rows.iter().partition(|row| is_kept(row.size));
         (Measurement { rows: seen, ..run.clone() }, Measurement { rows: unseen, ..run.clone() })
     };
-    let (seen, unseen): (Vec<_>, Vec<_>) = runs.iter().map(split).unzip();
+    let (mut seen, unseen): (Vec<_>, Vec<_>) = runs.iter().map(split).unzip();
+    seen.retain(|run| !run.rows.is_empty());
     unseen.iter().any(|run| !run.rows.is_empty()).then_some((seen, unseen))
 }

@@ -16,6 +16,8 @@ pub(crate) enum Warning {
         run: String,
         reason: String,
     },
+    /// Two runs with the very same rows.
+    Twins([String; 2]),
     /// Runs of one shape disagree, by `ratio` at worst, so only the fastest were fitted.
     Contradiction {
         fitted: Vec<String>,
@@ -26,6 +28,8 @@ pub(crate) enum Warning {
     ForcedIgnored {
         runs: Vec<String>,
     },
+    /// A stored range that this revision of the model cannot take.
+    RangeDropped(String),
     /// `widen` names the range that would let it go further, if any can.
     OnBound {
         parameter: String,
@@ -74,6 +78,8 @@ impl Warning {
             self,
             Self::AbovePhysical { .. }
                 | Self::Undetermined { .. }
+                | Self::Contradiction { .. }
+                | Self::RangeDropped(_)
                 | Self::PoorFit { .. }
                 | Self::BeyondHardware { .. }
         )
@@ -88,6 +94,12 @@ impl fmt::Display for Warning {
                 "these runs describe their own hardware, so the cluster flags were not used",
             ),
             Self::LeftOut { run, reason } => write!(f, "{run} was left out: {reason}"),
+            Self::Twins(runs) => write!(
+                f,
+                "{} have the very same times. If one is a copy, leave it out, or it will confirm \
+                 the other's spikes",
+                listed(runs)
+            ),
             Self::Contradiction { fitted, set_aside, ratio } => write!(
                 f,
                 "runs of one shape contradict each other, by up to {}×, and were not averaged. \
@@ -98,9 +110,14 @@ impl fmt::Display for Warning {
             ),
             Self::ForcedIgnored { runs } => write!(
                 f,
-                "this model has no formula for the algorithm, protocol or channel count forced in \
-                 {}, so it was ignored. Use the default model, or leave the run out",
+                "{}: under this model the collective lacks the forced algorithm, protocol or \
+                 channel count, so that is left unforced",
                 listed(runs)
+            ),
+            Self::RangeDropped(range) => write!(
+                f,
+                "the range `{range}` does not apply to this revision of the model, and was dropped. \
+                 `--range` sets another"
             ),
             Self::OnBound { parameter, value, end, widen } => {
                 let end = if *end == End::Low { "lower" } else { "upper" };

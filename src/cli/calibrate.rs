@@ -3,14 +3,12 @@
 use std::path::PathBuf;
 
 use super::Outcome;
-use super::cluster_args::ClusterArgs;
-use super::log_args::LogArgs;
-use super::model_args::ForcedArgs;
 use super::output::OutputArgs;
+use super::source_args::SourceArgs;
 use crate::calibrate::{Calibration, Inputs, Request};
 use crate::model::Formulas;
 use crate::report::{Format, views};
-use crate::validate::{Bands, Sources};
+use crate::validate::Bands;
 use crate::{Result, files};
 
 /// Fit the model to nccl-tests logs, and save it for `predict --calibration`
@@ -36,7 +34,7 @@ pub(super) struct Args {
     bands: Bands,
 
     #[command(flatten)]
-    cluster: ClusterArgs,
+    sources: SourceArgs,
 
     /// `nccl` (what NCCL runs; the default) or `classic` (the textbook α-β formulas)
     #[arg(long, value_name = "NAME", help_heading = "Model")]
@@ -52,20 +50,11 @@ pub(super) struct Args {
     ranges: Vec<String>,
 
     #[command(flatten)]
-    forced: ForcedArgs,
-    #[command(flatten)]
-    logs: LogArgs,
-    #[command(flatten)]
     output: OutputArgs,
 }
 
 pub(super) fn run(args: Args) -> Result<Outcome> {
-    let inputs = Inputs::read(Sources {
-        paths: args.inputs,
-        cluster: args.cluster.is_given().then(|| args.cluster.spec()).transpose()?,
-        cluster_file: args.cluster.inputs().pop(),
-        options: args.logs.options(),
-    })?;
+    let inputs = Inputs::read(args.sources.sources(args.inputs)?)?;
     let read = [inputs.files.clone(), Vec::from_iter(args.defaults.clone())].concat();
     args.file.iter().try_for_each(|file| files::refuse_overwriting(file, &read))?;
     let kept = [read.clone(), Vec::from_iter(args.file.clone())].concat();
@@ -73,7 +62,6 @@ pub(super) fn run(args: Args) -> Result<Outcome> {
     let request = Request {
         formulas: args.model,
         defaults: args.defaults,
-        forced: args.forced.forced(),
         ranges: args.ranges,
         bands: args.bands,
     };

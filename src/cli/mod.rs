@@ -13,6 +13,7 @@ mod log_args;
 mod model_args;
 mod output;
 mod predict;
+mod source_args;
 mod step;
 mod sweep;
 mod validate;

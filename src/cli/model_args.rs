@@ -31,7 +31,7 @@ impl ModelArgs {
     /// The model with its calibration. Warnings about the files go to standard error.
     pub(super) fn load(&self) -> Result<ChosenModel> {
         let chosen = self.choice().load()?;
-        chosen.warnings.iter().for_each(super::output::warn);
+        chosen.model.cautions().iter().for_each(super::output::warn);
         Ok(chosen)
     }
 

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use super::Outcome;
-use super::cluster_args::ClusterArgs;
-use super::log_args::LogArgs;
 use super::model_args::ModelArgs;
 use super::output::{self, OutputArgs};
+use super::source_args::SourceArgs;
 use crate::Result;
 use crate::report::views;
-use crate::validate::{Bands, Limits, Percent, Request, Sources};
+use crate::validate::{Bands, Limits, Percent, Request};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,10 +49,7 @@ pub(super) struct Args {
     update_baseline: bool,
 
     #[command(flatten)]
-    cluster: ClusterArgs,
-
-    #[command(flatten)]
-    logs: LogArgs,
+    sources: SourceArgs,
 
     #[command(flatten)]
     model: ModelArgs,
@@ -63,14 +59,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Outcome> {
-    let chosen = args.model.load()?;
-    let sources = Sources {
-        paths: args.paths,
-        cluster: args.cluster.is_given().then(|| args.cluster.spec()).transpose()?,
-        cluster_file: args.cluster.inputs().pop(),
-        options: args.logs.options(),
-    };
-    let set = sources.read()?;
+    let chosen = args.model.choice().load()?;
+    let set = args.sources.sources(args.paths)?.read()?;
     let inputs = [set.files.clone(), args.model.inputs()].concat();
     let kept = [inputs.as_slice(), args.baseline.as_slice()].concat();
     args.output.check(&kept)?;

@@ -7,6 +7,7 @@ pub(crate) mod forecast;
 pub(crate) mod nccl;
 mod prediction;
 mod predictor;
+mod provenance;
 #[cfg(test)]
 mod schedule_check;
 mod scope;
@@ -16,6 +17,7 @@ mod warning;
 pub use prediction::Prediction;
 pub(crate) use prediction::{Bottleneck, Choice, Explanation, Load, Range, Reach, Support, Term};
 pub use predictor::Predictor;
+pub(crate) use provenance::{Fingerprint, Provenance};
 pub(crate) use scope::{Scope, Side};
 pub(crate) use warning::Warning;
 
@@ -37,6 +39,8 @@ named_enum! {
 #[derive(Debug, Clone)]
 pub struct Model {
     parameters: Parameters,
+    /// Present if it is calibrated.
+    pub(crate) provenance: Option<Arc<Provenance>>,
     uncalibrated: OnceLock<Box<Model>>,
 }
 
@@ -67,7 +71,7 @@ impl From<classic::Parameters> for Model {
 
 impl Model {
     fn new(parameters: Parameters) -> Self {
-        Self { parameters, uncalibrated: OnceLock::new() }
+        Self { parameters, provenance: None, uncalibrated: OnceLock::new() }
     }
 
     /// The textbook α-β formulas, with datasheet rates and no fitted parameter.
@@ -93,6 +97,11 @@ impl Model {
     /// Whether the built-in or given defaults were fitted on rows published at `source`.
     pub(crate) fn defaults_saw(&self, source: &str) -> bool {
         self.defaults().is_some_and(|defaults| defaults.sources.contains(source))
+    }
+
+    /// What anyone who predicts with its calibration should know.
+    pub(crate) fn cautions(&self) -> &[String] {
+        self.provenance.as_deref().map_or(&[], |it| &it.cautions)
     }
 
     /// The fitted defaults, which the classic model has none of.
@@ -124,6 +133,26 @@ impl Model {
         }
     }
 
+    /// As much of `forced` as can run. `NCCL_ALGO` is set for a whole job and does nothing to a
+    /// collective that lacks it, and the classic model has no protocols or channels.
+    pub(crate) fn honoured(
+        &self,
+        cluster: &Cluster,
+        collective: Collective,
+        forced: Forced,
+    ) -> Forced {
+        let Forced { algorithm, protocol, channels } = forced;
+        let choices = [(algorithm, protocol), (algorithm, None), (None, protocol), (None, None)];
+        let with = |channels| {
+            choices.map(|(algorithm, protocol)| Forced { algorithm, protocol, channels })
+        };
+        let can_run = |attempt: &Forced| {
+            *attempt == Forced::default()
+                || self.uncalibrated().predictor(cluster, collective, *attempt).is_ok()
+        };
+        [channels, None].into_iter().flat_map(with).find(can_run).unwrap_or_default()
+    }
+
     /// Does all the work that does not depend on the size.
     pub fn predictor(
         &self,
@@ -138,6 +167,9 @@ impl Model {
                 "use at least two GPUs",
             ));
         }
+        if forced.channels == Some(0) {
+            return Err(Error::new("no bytes move on 0 channels", "force at least one, or none"));
+        }
         let engine = match &self.parameters {
             Parameters::Nccl(parameters) => predictor::Engine::Nccl(Box::new(nccl::Engine::new(
                 parameters, cluster, &layout, collective, forced,
@@ -146,6 +178,6 @@ impl Model {
                 classic::Curve::new(parameters, cluster, &layout, collective, forced)?,
             )),
         };
-        Ok(Predictor { collective, layout, engine })
+        Ok(Predictor { model: self, cluster: cluster.clone(), collective, layout, engine })
     }
 }

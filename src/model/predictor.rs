@@ -1,8 +1,9 @@
 //! A model bound to one cluster and one collective.
 
 use super::{Bottleneck, Choice, Explanation, Prediction, Range, Warning, classic, nccl};
+use crate::text::strings;
 use crate::topology::{Cluster, Layout};
-use crate::{Algorithm, Bytes, Collective, Protocol, Time};
+use crate::{Algorithm, Bytes, Collective, Model, Protocol, Time};
 
 /// The sizes between which crossovers are looked for: 1 B to 1 TiB.
 const LARGEST_POWER: u32 = 40;
@@ -10,6 +11,8 @@ const LARGEST_POWER: u32 = 40;
 /// Answers for any size of one collective on one cluster. Made by [`crate::Model::predictor`].
 #[derive(Debug, Clone)]
 pub struct Predictor<'a> {
+    pub(super) model: &'a Model,
+    pub(super) cluster: Cluster,
     pub(super) collective: Collective,
     pub(super) layout: Layout,
     pub(super) engine: Engine<'a>,
@@ -46,8 +49,13 @@ impl<'a> Predictor<'a> {
             protocol: ranking[0].protocol,
             bottleneck: self.bottleneck(size),
             runner_up: ranking.get(1).copied(),
-            support: self.nccl().map(|engine| engine.support(size)),
+            support: self.nccl().map(|engine| engine.support(&self.cluster, size)),
         }
+    }
+
+    /// Reasons to distrust predictions at `sizes`, each with its advice.
+    pub fn doubts(&self, sizes: &[Bytes]) -> Vec<String> {
+        [self.model.cautions(), &strings(self.warnings(&self.cluster, sizes))].concat()
     }
 
     /// A 90% interval for a measurement. It costs a hundred times as much as the time alone.

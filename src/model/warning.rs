@@ -16,6 +16,8 @@ pub(crate) enum Warning {
     NoRuns { hardware: &'static str, relative: Option<&'static str> },
     /// The NICs are faster than the PCIe links through which the GPUs reach them.
     SlotLimitsNic { slot: Bandwidth },
+    /// A published run much like this job took `ratio` times the prediction, outside its interval.
+    KnownMiss { run: String, size: Bytes, ratio: f64 },
     /// A calibration run is much slower at these sizes than at those around them.
     NearCliff { run: String, sizes: Vec<Bytes> },
 }
@@ -43,6 +45,11 @@ impl fmt::Display for Warning {
                 f,
                 "the GPUs' PCIe links carry {slot}, which is less than their NICs could, so that is \
                  the rate used. Faster NICs gain nothing on this node"
+            ),
+            Self::KnownMiss { run, size, ratio } => write!(
+                f,
+                "the nearest published run, {run}, lies outside this model's interval: at {size} it \
+                 took {ratio}× the predicted time. Yours may too, so calibrate on a like cluster"
             ),
             Self::NearCliff { run, sizes } => write!(
                 f,

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use super::inputs::{Cluster, Forced, Model, Reading, Workload, parsed};
 use super::outcome::{Inputs, Outcome};
 use super::work::{detached, interruptible};
-use crate::calibrate::{self as fitting, Calibration};
+use crate::calibrate::{self as fitting, Calibration, ChosenModel};
 use crate::diagnose::{self as diagnosing, Tolerances};
 use crate::measure::log::Inspection;
 use crate::model::forecast::{self, Question};
@@ -51,10 +51,10 @@ pub(super) fn times_us(
     let predictor = model.chosen.model.predictor(&cluster, collective.parse()?, forced.0)?;
     let (times, doubts): (Vec<_>, _) = py.detach(|| {
         let times = sizes.iter().map(|&size| predictor.time(size).as_micros());
-        (times.collect(), predictor.doubts(&cluster, &sizes))
+        (times.collect(), predictor.doubts(&sizes))
     });
     out.copy_from_slice(py, &times)?;
-    Ok(model.chosen.warnings.iter().chain(&doubts).map(|it| printable_message(it)).collect())
+    Ok(doubts.iter().map(|it| printable_message(it)).collect())
 }
 
 #[pyfunction]
@@ -103,14 +103,16 @@ pub(super) fn calibrate(
     bands: Option<&str>,
 ) -> PyResult<(Outcome, Model)> {
     let (formulas, bands) = (parsed(model)?, parsed(bands)?.unwrap_or_default());
-    let request = fitting::Request { formulas, defaults, forced: forced.0, ranges, bands };
+    let request = fitting::Request { formulas, defaults, ranges, bands };
     detached(py, || {
-        let inputs = fitting::Inputs::read(reading.sources(paths, cluster))?;
+        let inputs = fitting::Inputs::read(reading.sources(paths, cluster, forced))?;
         let files = Inputs::new(inputs.files.iter().chain(&request.defaults).cloned());
         let (calibration, report) = Calibration::fit(inputs, &request)?;
         let document = views::calibrate::document(&report, None);
         let outcome = Outcome::new(&report, &report.parameters, &report.warnings, document)?;
-        Ok((outcome.read_from(&files), Model { chosen: calibration.into(), files }))
+        let assumptions = vec!["The model is calibrated.".into()];
+        let chosen = ChosenModel { model: calibration.model().clone(), assumptions };
+        Ok((outcome.read_from(&files), Model { chosen, fitted: Some(calibration), files }))
     })
 }
 
@@ -121,6 +123,7 @@ pub(super) fn validate(
     cluster: Option<&Cluster>,
     reading: &Reading,
     model: &Model,
+    forced: &Forced,
     bands: Option<&str>,
     max_rmspe: Option<&str>,
     baseline: Option<PathBuf>,
@@ -134,13 +137,13 @@ pub(super) fn validate(
         update_baseline: false,
     };
     detached(py, || {
-        let set = reading.sources(paths, cluster).read()?;
+        let set = reading.sources(paths, cluster, forced).read()?;
         let read = Inputs::new(set.files.iter().chain(&request.baseline).cloned());
         let judgement = model.chosen.validate(&request, &set, &read.0)?;
         let validation = &judgement.validation;
         let document = views::validate::document(&judgement);
         let outcome = Outcome::new(&judgement, &validation.rows(), &validation.warnings, document)?;
-        Ok(outcome.by(model).read_from(&read))
+        Ok(outcome.read_from(&model.files).read_from(&read))
     })
 }
 
@@ -242,6 +245,6 @@ pub(super) fn step(
 impl Outcome {
     /// Adds the doubts about the model's files, and keeps those files safe.
     fn by(self, model: &Model) -> Self {
-        self.warning_of(&model.chosen.warnings).read_from(&model.files)
+        self.warning_of(model.chosen.model.cautions()).read_from(&model.files)
     }
 }

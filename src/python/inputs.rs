@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 
 use super::outcome::Inputs;
 use super::work::detached;
-use crate::calibrate::{ChosenModel, ModelChoice};
+use crate::calibrate::{Calibration, ChosenModel, ModelChoice};
 use crate::measure::log::ReadOptions;
 use crate::plan::step::workload;
 use crate::report::check_path;
@@ -71,6 +71,8 @@ impl Cluster {
 #[pyclass(frozen, module = "collcost._native")]
 pub(super) struct Model {
     pub chosen: ChosenModel,
+    /// The fit that it came from, which can be saved.
+    pub fitted: Option<Calibration>,
     pub files: Inputs,
 }
 
@@ -85,7 +87,11 @@ impl Model {
         parameters: Vec<String>,
     ) -> PyResult<Self> {
         let choice = ModelChoice { formulas: parsed(name)?, calibration, defaults, parameters };
-        Ok(Self { chosen: detached(py, || choice.load())?, files: Inputs::new(choice.inputs()) })
+        Ok(Self {
+            chosen: detached(py, || choice.load())?,
+            fitted: None,
+            files: Inputs::new(choice.inputs()),
+        })
     }
 
     fn describe(&self) -> (&str, Vec<String>) {
@@ -95,7 +101,7 @@ impl Model {
     fn save_calibration(&self, path: PathBuf) -> PyResult<()> {
         let absent = || Error::new("this model is not calibrated", "calibrate it first");
         check_path(&path, &self.files.0)?;
-        Ok(self.chosen.calibration.as_ref().ok_or_else(absent)?.save(&path, &self.files.0)?)
+        Ok(self.fitted.as_ref().ok_or_else(absent)?.save(&path, &self.files.0)?)
     }
 }
 
@@ -152,12 +158,19 @@ impl Reading {
 }
 
 impl Reading {
-    pub(super) fn sources(&self, paths: Vec<PathBuf>, cluster: Option<&Cluster>) -> Sources {
+    pub(super) fn sources(
+        &self,
+        paths: Vec<PathBuf>,
+        cluster: Option<&Cluster>,
+        forced: &Forced,
+    ) -> Sources {
         Sources {
             paths,
             cluster: cluster.map(|cluster| cluster.spec.clone()),
             cluster_file: cluster.and_then(|cluster| cluster.file.0.first().cloned()),
+            is_cluster_whole: cluster.is_some(),
             options: self.0.clone(),
+            forced: forced.0,
         }
     }
 }

@@ -31,6 +31,4 @@ pub(crate) use export::{Format, Report, RowStream, deliver};
 pub(crate) use printable::{printable, printable_message};
 pub(crate) use table::Table;
 
-fn strings(items: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
-    items.into_iter().map(|item| item.to_string()).collect()
-}
+use crate::text::strings;

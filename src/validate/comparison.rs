@@ -4,19 +4,11 @@ use serde::Serialize;
 
 use super::score::inside_percent;
 use super::{Band, BandError, Bands, Point, RowCounts, Run, Seen};
-use crate::measure::{Measurement, Row};
-use crate::model::Formulas;
-use crate::{Collective, Forced, Model, Predictor, Result};
+use crate::model::Warning;
+use crate::{Collective, Model, Result};
 
-/// Whether a calibration was fitted on this row of this run.
-pub(crate) type Saw<'a> = &'a (dyn Fn(&Measurement, &Row) -> bool + Sync);
-
-/// The model under test, and what it was calibrated on.
-#[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
-    pub model: &'a Model,
-    pub calibration_saw: Option<Saw<'a>>,
-}
+const UNFORCED: &str = "under this model the collective lacks the forced algorithm, protocol or \
+                        channel count, so that is left unforced";
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Comparison {
@@ -57,14 +49,18 @@ impl Accuracy {
 }
 
 impl Comparison {
-    pub(super) fn new(run: &Run, subject: Subject, bands: &Bands) -> Result<Self> {
+    pub(super) fn new(run: &Run, model: &Model, bands: &Bands) -> Result<Self> {
         let measured = &run.measurement;
-        let (predictor, unforced) = predictor(subject.model, measured)?;
+        let forced = model.honoured(&measured.cluster, measured.collective, measured.forced);
+        let predictor = model.predictor(&measured.cluster, measured.collective, forced)?;
+        let unforced = (forced != measured.forced).then(|| UNFORCED.to_owned());
         let points: Vec<Point> =
             measured.rows.iter().map(|row| Point::predict(row, &predictor)).collect();
         let sizes: Vec<_> = points.iter().map(|point| point.size).collect();
-        let doubts = predictor.warnings(&measured.cluster, &sizes);
-        let counts = row_counts(run, subject);
+        let mut doubts = predictor.warnings(&measured.cluster, &sizes);
+        // The run's own errors say more than another's.
+        doubts.retain(|doubt| !matches!(doubt, Warning::KnownMiss { .. }));
+        let counts = row_counts(run, model);
         Ok(Self {
             name: measured.name.clone(),
             site: measured.site.clone(),
@@ -88,29 +84,11 @@ impl Comparison {
     }
 }
 
-/// Honours what the run forced. What the classic model lacks is dropped, with a note.
-fn predictor<'a>(model: &'a Model, run: &Measurement) -> Result<(Predictor<'a>, Option<String>)> {
-    let attempt = |forced| model.predictor(&run.cluster, run.collective, forced);
-    let as_run = attempt(run.forced);
-    if as_run.is_ok() || model.formulas() != Formulas::Classic {
-        return Ok((as_run?, None));
-    }
-    let algorithm = run.forced.algorithm;
-    let (predictor, lacking) = match (attempt(Forced { algorithm, ..Forced::default() }), algorithm)
-    {
-        (Err(_), Some(algorithm)) => (attempt(Forced::default())?, algorithm.name()),
-        (kept, _) => (kept?, "protocol or channel count"),
-    };
-    let note = format!("the classic model lacks the forced {lacking}, so that is left unforced");
-    Ok((predictor, Some(note)))
-}
-
-fn row_counts(run: &Run, subject: Subject) -> RowCounts {
+fn row_counts(run: &Run, model: &Model) -> RowCounts {
     let rows = &run.measurement.rows;
-    let calibrated = subject
-        .calibration_saw
-        .map_or(0, |saw| rows.iter().filter(|row| saw(&run.measurement, row)).count());
-    let in_defaults = run.source.as_deref().is_some_and(|it| subject.model.defaults_saw(it));
+    let calibrated =
+        model.provenance.as_ref().map_or(0, |it| it.rows_seen(&run.measurement.fingerprint()));
+    let in_defaults = run.origin.as_deref().is_some_and(|it| model.defaults_saw(it));
     RowCounts {
         rows: rows.len(),
         rows_seen_by_calibration: calibrated,

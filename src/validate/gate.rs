@@ -16,6 +16,8 @@ named_enum! {
     pub(crate) enum Rule as "rule" {
         /// There must be something to check.
         NotEmpty = "not-empty",
+        /// Under a limit, no log may go unchecked.
+        Predictable = "predictable",
         Limit = "limit",
         Baseline = "baseline",
     }

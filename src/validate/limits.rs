@@ -66,6 +66,14 @@ impl Limits {
 
     /// Checks every run in every band that has a limit.
     pub(super) fn check(&self, validation: &Validation, gate: &mut Gate) {
+        if *self == Self::default() {
+            return;
+        }
+        for run in validation.left_out.iter().filter(|run| run.is_log) {
+            let message = format!("not checked: {}", run.reason);
+            let check = GateCheck::new(Rule::Predictable, Verdict::Failed, message);
+            gate.checks.push(check.of_run(&run.name));
+        }
         for band in validation.bands.with_all().iter().map(|band| band.name.as_str()) {
             if let Some(limit) = self.named(band).or(self.every_band.filter(|_| band != Band::ALL))
             {

@@ -18,14 +18,14 @@ mod warning;
 
 pub(crate) use bands::{Band, Bands};
 use baseline::Baseline;
-pub(crate) use comparison::{Accuracy, Comparison, Subject};
+pub(crate) use comparison::{Accuracy, Comparison};
 pub(crate) use errors::{BandError, Errors};
 use gate::Gate;
 pub(crate) use gate::{GateCheck, Rule, Verdict};
 pub(crate) use limits::{Limits, Percent};
 pub(crate) use point::Point;
 pub(crate) use request::{Judgement, Request};
-pub(crate) use run_set::{LeftOut, Run, RunSet};
+pub(crate) use run_set::{LeftOut, Run, RunSet, refuse_impossible};
 pub(crate) use score::{BandScore, Score, without_spikes};
 pub(crate) use seen::{RowCounts, Seen};
 pub(crate) use sources::Sources;

@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::warning::some_of;
-use super::{
-    Bands, Baseline, Gate, GateCheck, Limits, Percent, Rule, RunSet, Subject, Validation, Verdict,
-};
-use crate::{Error, Result, files};
+use super::{Bands, Baseline, Gate, GateCheck, Limits, Percent, Rule, RunSet, Validation, Verdict};
+use crate::{Error, Model, Result, files};
 
 const DEFAULT_TOLERANCE: Percent = Percent(0.5);
 
@@ -27,7 +25,8 @@ pub(crate) struct Request {
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Judgement {
-    pub passed: bool,
+    /// Absent where nothing was checked, so that it cannot pass by default.
+    pub passed: Option<bool>,
     #[serde(flatten)]
     pub validation: Validation,
     pub checks: Vec<GateCheck>,
@@ -53,6 +52,7 @@ impl Judgement {
         let failures: Vec<String> = self.failures().map(describe).collect();
         let fix = match self.failures().next()?.rule {
             Rule::NotEmpty => "give at least one run that can be predicted",
+            Rule::Predictable => "see the warnings above, or choose the runs with --run",
             Rule::Limit => "calibrate on runs like these, or check them with `collcost diagnose`",
             Rule::Baseline => {
                 "undo the change or, if it is meant, record it with --update-baseline"
@@ -64,17 +64,12 @@ impl Judgement {
 
 impl Request {
     /// Predicts `set` and judges it. An updated baseline never overwrites one of `inputs`.
-    pub(crate) fn run(
-        &self,
-        set: &RunSet,
-        subject: Subject,
-        inputs: &[PathBuf],
-    ) -> Result<Judgement> {
+    pub(crate) fn run(&self, set: &RunSet, model: &Model, inputs: &[PathBuf]) -> Result<Judgement> {
         let recorded = self.baseline.as_deref().map(|path| self.read(path)).transpose()?.flatten();
         let recorded_bands = recorded.as_ref().map(|baseline| baseline.bands.clone());
         let bands = self.bands.clone().or(recorded_bands).unwrap_or_default();
         self.limits.refuse_unknown_bands(&bands)?;
-        let mut validation = Validation::new(set, subject, bands)?;
+        let mut validation = Validation::new(set, model, bands)?;
 
         let (mut gate, mut superseded) = (Gate::default(), Gate::default());
         if validation.runs.is_empty() {
@@ -90,7 +85,8 @@ impl Request {
         }
         validation.warnings.extend(gate.warnings);
         Ok(Judgement {
-            passed: !gate.checks.iter().any(GateCheck::has_failed),
+            passed: (!gate.checks.is_empty())
+                .then(|| !gate.checks.iter().any(GateCheck::has_failed)),
             validation,
             checks: gate.checks,
             baseline_updated,

@@ -5,12 +5,11 @@ use std::fmt;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::warning::gather;
-use super::{
-    Accuracy, Bands, Comparison, LeftOut, Point, RowCounts, RunSet, Score, Seen, Subject, Warning,
-};
-use crate::Result;
+use super::refuse_impossible;
+use super::warning::{gather, logs_left_out};
+use super::{Accuracy, Bands, Comparison, LeftOut, Point, RowCounts, RunSet, Score, Seen, Warning};
 use crate::model::Formulas;
+use crate::{Model, Result};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Validation {
@@ -26,6 +25,8 @@ pub(crate) struct Validation {
     pub runs: Vec<Comparison>,
     pub left_out: Vec<LeftOut>,
     pub warnings: Vec<Warning>,
+    /// Where the model's parameters came from, if they are not the built-in ones.
+    pub assumptions: Vec<String>,
 }
 
 /// Which model made the predictions.
@@ -58,32 +59,44 @@ pub(crate) struct RunBand<'a> {
 
 impl Validation {
     /// Runs that the model refuses are left out with its reason, unless it refuses them all.
-    pub(super) fn new(set: &RunSet, subject: Subject, bands: Bands) -> Result<Self> {
+    pub(super) fn new(set: &RunSet, model: &Model, bands: Bands) -> Result<Self> {
+        refuse_impossible(set.forced, set.runs.iter().map(|run| &run.measurement), model)?;
         let outcomes: Vec<_> =
-            set.runs.par_iter().map(|run| Comparison::new(run, subject, &bands)).collect();
+            set.runs.par_iter().map(|run| Comparison::new(run, model, &bands)).collect();
         let refuses_all = outcomes.iter().all(Result::is_err);
         let (mut runs, mut left_out) = (Vec::new(), set.left_out.clone());
+        let mut refusals = Vec::new();
         for (run, outcome) in set.runs.iter().zip(outcomes) {
             let name = &run.measurement.name;
             match outcome {
                 Ok(comparison) => runs.push(comparison),
                 Err(error) if refuses_all => return Err(error.about(name)),
-                Err(error) => left_out.push(LeftOut::new(name, error.cause())),
+                Err(error) if run.origin.is_some() => {
+                    left_out.push(LeftOut::new(name, error.cause()));
+                }
+                Err(error) => {
+                    left_out.push(LeftOut::log(name, error.cause()));
+                    refusals.push((error, name));
+                }
             }
         }
         let points: Vec<Point> = runs.iter().flat_map(|run| &run.points).copied().collect();
         let counts: RowCounts = runs.iter().map(|run| run.counts).sum();
+        let cautions = model.cautions().iter().cloned().map(Warning::Calibration);
+        let warnings = cautions.chain(set.warnings.iter().cloned());
+        let warnings = warnings.chain(logs_left_out(refusals)).chain(shared_notes(&runs));
         Ok(Self {
             model: ModelName {
-                model: subject.model.formulas(),
-                model_revision: subject.model.revision(),
-                calibrated: subject.calibration_saw.is_some(),
+                model: model.formulas(),
+                model_revision: model.revision(),
+                calibrated: model.provenance.is_some(),
             },
             seen: counts.seen(),
             counts,
             pooled: Accuracy::per_band(&bands, &points),
             over_sites: Score::new(&bands, runs.iter().map(|run| (&*run.site, &*run.points))),
-            warnings: set.warnings.iter().cloned().chain(shared_notes(&runs)).collect(),
+            warnings: warnings.collect(),
+            assumptions: Vec::new(),
             bands,
             runs,
             left_out,
@@ -114,8 +127,9 @@ fn shared_notes(runs: &[Comparison]) -> impl Iterator<Item = Warning> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::measure::{Measurement, Row, dataset};
-    use crate::{Bytes, Model, Time};
+    use crate::measure::{Row, dataset};
+    use crate::model::Provenance;
+    use crate::{Bytes, Time};
 
     #[test]
     fn rows_that_a_calibration_saw_are_counted_run_by_run() {
@@ -127,9 +141,13 @@ mod tests {
                 |size| Row { size: Bytes::new(size), time: Time::from_micros(9.0), in_place: None };
             run.measurement.rows = sizes.map(row).to_vec();
         }
-        let saw = |_: &Measurement, row: &Row| row.size.get() <= 2;
-        let subject = Subject { model: &Model::classic(), calibration_saw: Some(&saw) };
-        let validation = Validation::new(&set, subject, Bands::default()).unwrap();
+        let first = set.runs[0].measurement.clone();
+        let second = &mut set.runs[1].measurement;
+        (second.cluster, second.collective) = (first.cluster.clone(), first.collective);
+        let mut model = Model::classic();
+        model.provenance =
+            Some(Provenance { runs: vec![first.fingerprint()], cautions: Vec::new() }.into());
+        let validation = Validation::new(&set, &model, Bands::default()).unwrap();
         let seen: Vec<Seen> = validation.runs.iter().map(|run| run.seen).collect();
         assert_eq!(seen, [Seen::Yes, Seen::Partly, Seen::No]);
         let sentence = validation.counts.to_string();

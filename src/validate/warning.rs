@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::ModelName;
+use crate::Error;
 
 const MOST_NAMES: usize = 3;
 
@@ -11,6 +12,7 @@ const MOST_NAMES: usize = 3;
 pub(crate) enum Warning {
     /// What the readers of logs had to say, contradictions between runs included.
     Reading(String),
+    Calibration(String),
     LogsLeftOut {
         cause: String,
         fix: String,
@@ -52,6 +54,16 @@ pub(super) fn gather<'a, Doubt: Ord>(
     runs.into_iter()
 }
 
+/// One warning for each reason why logs cannot be predicted.
+pub(super) fn logs_left_out(refusals: Vec<(Error, &String)>) -> impl Iterator<Item = Warning> {
+    let reason = |(error, run): (Error, _)| ((error.cause().into(), error.fix().into()), run);
+    gather(refusals.into_iter().map(reason)).map(|((cause, fix), runs)| Warning::LogsLeftOut {
+        cause,
+        fix,
+        runs,
+    })
+}
+
 /// The first few of `names`, and how many more there are.
 pub(super) fn some_of(names: &[String]) -> String {
     crate::text::first_few(names, MOST_NAMES)
@@ -60,7 +72,7 @@ pub(super) fn some_of(names: &[String]) -> String {
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Reading(text) => f.write_str(text),
+            Self::Reading(text) | Self::Calibration(text) => f.write_str(text),
             Self::LogsLeftOut { cause, fix, runs } => {
                 write!(f, "{}: left out: {cause}; {fix}", some_of(runs))
             }

@@ -8,14 +8,14 @@ mod space;
 use findings::Findings;
 use identify::Insight;
 use search::{Problem, Solution};
-use space::{Axis, Ranges, Span, run_on};
+use space::{Axis, Ranges, Span, parse_range, run_on};
 
 use super::fitter::{Fit, Fitter};
 use super::values::Values;
 use crate::measure::Measurement;
 use crate::model::classic::{self, Fitted, Key, Link};
 use crate::model::{Scope, Side};
-use crate::{Algorithm, Bandwidth, Collective, Forced, Model, Result, Time};
+use crate::{Algorithm, Bandwidth, Collective, Model, Result, Time};
 
 /// Two fits are equally good if their mean squared errors differ by less than this share.
 const SAME_COST_SHARE: f64 = 1e-4;
@@ -25,12 +25,8 @@ const SAME_COST: f64 = 1e-10;
 pub(super) struct Classic;
 
 impl Fitter for Classic {
-    fn honoured(&self, run: &Measurement) -> Forced {
-        let offered = classic::algorithms(run.collective);
-        Forced {
-            algorithm: run.forced.algorithm.filter(|it| offered.contains(it)),
-            ..Forced::default()
-        }
+    fn takes(&self, range: &str) -> bool {
+        parse_range(range).is_ok()
     }
 
     fn fit(&self, runs: &[Measurement], ranges: &[String]) -> Result<Fit> {

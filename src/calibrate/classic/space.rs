@@ -2,12 +2,12 @@
 
 use std::ops::Index;
 
+use crate::calibrate::ranges;
 use crate::measure::Measurement;
 use crate::model::Side;
 use crate::model::classic::{self, Key, LevelParameters};
-use crate::text::split_assignment;
 use crate::topology::Layout;
-use crate::{Error, Result, Time};
+use crate::{Result, Time};
 
 const MOST_DOMAIN_ALPHA_US: f64 = 30.0;
 const MOST_NETWORK_ALPHA_US: f64 = 50.0;
@@ -126,18 +126,8 @@ impl Ranges {
     }
 }
 
-fn parse_range(text: &str) -> Result<(Key, f64, f64)> {
-    let (key, range) = split_assignment(text, "network.alpha=0..50us")?;
-    let key: Key = key.parse()?;
-    let (low, high) = range.split_once("..").unwrap_or((range, range));
-    let (low, high) = (key.parse_value(low)?, key.parse_value(high)?);
-    if low > high {
-        return Err(Error::new(
-            format!("the range `{text}` runs backwards"),
-            "write the low end first",
-        ));
-    }
-    Ok((key, low, high))
+pub(super) fn parse_range(text: &str) -> Result<(Key, f64, f64)> {
+    ranges::parse(text, str::parse, Key::parse_value)
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -12,6 +12,10 @@ const MOST_ROWS: usize = 64;
 /// Mishaps only ever slow a row, so the scatter is this many times wider on that side.
 const SLOW_SIDE: f64 = 1.5;
 
+/// Only the noise that beats the curve's own rise shows, and it fades over this many doublings.
+const NOISE_PER_INVERSION: f64 = 2.0;
+const NOISE_REACH: f64 = 3.0;
+
 /// A Student's t distribution, by its degrees of freedom. Its tails let outliers go.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Student(f64);
@@ -81,13 +85,13 @@ impl<'a> Evidence<'a> {
     pub(super) fn new(sweep: &'a Sweep, worth: f64) -> Self {
         let crosses_network = sweep.task.job.crosses_network();
         let smooth = sweep.rows.iter().filter(|row| !sweep.cliffs.contains(&row.0));
+        let smooth: Vec<_> = smooth.step_by(sweep.rows.len().div_ceil(MOST_ROWS)).collect();
         let observe = |&(size, time): &(Bytes, Time)| Observation {
             size,
             time,
-            scatter: scatter(crosses_network, size),
+            scatter: scatter(crosses_network, size).hypot(noise(&smooth, size)),
         };
-        let rows: Vec<_> =
-            smooth.step_by(sweep.rows.len().div_ceil(MOST_ROWS)).map(observe).collect();
+        let rows: Vec<_> = smooth.iter().copied().map(observe).collect();
         Self { task: &sweep.task, weight: (worth / rows.len() as f64).min(1.0), rows }
     }
 
@@ -120,6 +124,19 @@ impl<'a> Evidence<'a> {
             }
         }
     }
+}
+
+/// The scatter that a run itself betrays near `size`, where a smaller size took longer than a larger.
+fn noise(rows: &[&(Bytes, Time)], size: Bytes) -> f64 {
+    let (mut quickest_larger, mut worst) = (Time::from_micros(f64::INFINITY), 0.0f64);
+    for &&(other, time) in rows.iter().rev() {
+        if time > quickest_larger {
+            let apart = (other.as_f64() / size.as_f64()).log2().abs();
+            worst = worst.max((time / quickest_larger).ln() * (-apart / NOISE_REACH).exp());
+        }
+        quickest_larger = quickest_larger.min(time);
+    }
+    worst * NOISE_PER_INVERSION
 }
 
 /// Steps along a direction, shortening the step until the loss falls. `None` if it never does.

@@ -13,13 +13,13 @@ use site::Site;
 use sweep::{Sweep, sweeps};
 
 use super::fitter::{Estimate, Fit, Fitter, Standing};
+use super::ranges;
 use super::values::Values as Stored;
 use super::warning::{End, Warning};
 use crate::measure::Measurement;
 use crate::model::Scope;
 use crate::model::nccl::{Calibrated, Defaults, Parameter, Parameters, Trace, Values, Vector};
-use crate::text::split_assignment;
-use crate::{Error, Forced, Model, Result};
+use crate::{Model, Result};
 
 /// The rows inform a parameter when they leave less than this share of its deviation.
 const INFORMED_SHARE: f64 = 0.85;
@@ -27,19 +27,8 @@ const INFORMED_SHARE: f64 = 0.85;
 pub(super) struct Nccl(pub Arc<Defaults>);
 
 impl Fitter for Nccl {
-    /// `NCCL_ALGO` is set for a whole job, and does nothing to a collective that lacks it.
-    fn honoured(&self, run: &Measurement) -> Forced {
-        let Forced { algorithm, protocol, channels } = run.forced;
-        let attempts = [(algorithm, protocol), (algorithm, None), (None, protocol)];
-        let mut attempts = attempts.into_iter().map(|(algorithm, protocol)| Forced {
-            algorithm,
-            protocol,
-            channels,
-        });
-        let can_run = |forced: &Forced| {
-            self.healthy().predictor(&run.cluster, run.collective, *forced).is_ok()
-        };
-        attempts.find(can_run).unwrap_or(Forced { channels, ..Forced::default() })
+    fn takes(&self, range: &str) -> bool {
+        parse_range(range).is_ok()
     }
 
     fn fit(&self, runs: &[Measurement], ranges: &[String]) -> Result<Fit> {
@@ -94,26 +83,15 @@ impl Nccl {
 }
 
 fn parse_range(text: &str) -> Result<(Parameter, (f64, f64))> {
-    let (name, range) = split_assignment(text, "network.alpha=2us..50us")?;
-    let parameter = Parameter::named(name)?;
-    let (low, high) = range.split_once("..").unwrap_or((range, range));
-    let [low, high] =
-        [low, high].map(|end| parameter.parse(end).map(|it| parameter.spec().unit.to_free(it)));
-    match (low?, high?) {
-        (low, high) if low <= high => Ok((parameter, (low, high))),
-        _ => Err(Error::new(
-            format!("the range `{text}` runs backwards"),
-            "write its lower end first",
-        )),
-    }
+    let (parameter, low, high) = ranges::parse(text, Parameter::named, Parameter::parse)?;
+    let unit = parameter.spec().unit;
+    Ok((parameter, (unit.to_free(low), unit.to_free(high))))
 }
 
 fn traces(sweeps: &[Sweep], values: &Values) -> Vec<Trace> {
     let trace = |sweep: &Sweep| {
-        let curve = sweep.task.curve(values);
-        let residuals =
-            sweep.rows.iter().map(|&(size, time)| (size, (time / curve.time(size)).ln()));
-        Trace::new(sweep.footprint(), sweep.task.job.clone(), residuals, sweep.cliffs.clone())
+        let Sweep { task, rows, cliffs, .. } = sweep;
+        Trace::new(sweep.footprint(), task.job.clone(), rows, &task.curve(values), cliffs.clone())
     };
     sweeps.iter().map(trace).collect()
 }

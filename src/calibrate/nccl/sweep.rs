@@ -36,8 +36,7 @@ pub(super) fn sweeps(runs: &[Measurement]) -> Result<(Vec<Sweep<'_>>, Vec<Discou
     let reduced: Vec<Reduced> = runs.iter().map(|run| Reduced::new(run, &mut discounted)).collect();
     let mut shapes: Vec<Merged> = Vec::new();
     for (place, (run, own)) in runs.iter().zip(&reduced).enumerate() {
-        let shape = |run: &'_ Measurement| (run.cluster.clone(), run.collective, run.forced);
-        let known = shapes.iter().position(|it| shape(it.0) == shape(run));
+        let known = shapes.iter().position(|it| it.0.has_shape_of(run));
         let at = known.unwrap_or_else(|| {
             shapes.push((run, BTreeMap::new(), Vec::new()));
             shapes.len() - 1
@@ -84,7 +83,7 @@ pub(super) fn task(run: &Measurement) -> Result<Task> {
 impl Sweep<'_> {
     pub(super) fn footprint(&self) -> Footprint {
         let sizes = self.rows.iter().map(|row| row.0);
-        Footprint::new(&self.run.name, &self.run.cluster.node.gpu.name, &self.task.job, sizes)
+        Footprint::new(&self.run.name, &self.run.cluster, &self.task.job, sizes)
     }
 }
 

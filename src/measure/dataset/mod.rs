@@ -42,6 +42,13 @@ pub(crate) struct Entry {
     pub measurement: std::result::Result<Measurement, String>,
 }
 
+impl Entry {
+    /// What fitted defaults know it by.
+    pub(crate) fn origin(&self) -> String {
+        self.source.clone().unwrap_or_else(|| format!("{} at {}", self.id, self.site))
+    }
+}
+
 named_enum! {
     pub(crate) enum Health as "health" {
         Healthy = "healthy",

@@ -25,7 +25,7 @@ pub(super) struct Line {
 }
 
 /// The formulas that there are for `collective`.
-pub(crate) fn algorithms(collective: Collective) -> &'static [Algorithm] {
+fn algorithms(collective: Collective) -> &'static [Algorithm] {
     use Algorithm::{Direct, Hierarchical, LowerBound, Ring, Tree};
     match collective {
         Collective::AllReduce => &[Ring, Tree, Hierarchical, LowerBound],

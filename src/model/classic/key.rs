@@ -45,9 +45,10 @@ impl Key {
             Self::DomainAlpha | Self::NetworkAlpha | Self::Overhead => {
                 text.parse().map(Time::as_micros)
             }
-            Self::DomainBeta | Self::NetworkBeta => {
-                text.parse().map(Bandwidth::as_gigabytes_per_second)
+            Self::DomainBeta => {
+                Bandwidth::parse_explicit(text).map(Bandwidth::as_gigabytes_per_second)
             }
+            Self::NetworkBeta => text.parse().map(Bandwidth::as_gigabytes_per_second),
             Self::DomainUtilisation | Self::NetworkUtilisation => parse_utilisation(text),
         }
         .map_err(|error| error.about(self))

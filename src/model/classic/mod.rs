@@ -5,7 +5,6 @@ mod key;
 mod links;
 
 pub(super) use curve::Curve;
-pub(crate) use curve::algorithms;
 pub(crate) use key::Key;
 
 use super::{Scope, Side};

@@ -1,19 +1,15 @@
 //! The default model on one job.
 
-use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::curve::Curve;
 use super::interval::Sensitivity;
-use super::support::Nearest;
+use super::support::{Nearest, is_near};
 use super::trace::Nearby;
 use super::{Calibrated, Group, Job, Parameters, Task, Values};
 use crate::model::{Choice, Side, Support, Warning};
-use crate::topology::{Cluster, Gpu, Layout};
+use crate::topology::{Cluster, Layout};
 use crate::{Algorithm, Bytes, Collective, Forced, Protocol, Result, Time};
-
-/// A size this many times above or below a cliff is near it.
-const NEAR_A_CLIFF: f64 = 2.0;
 
 #[derive(Debug, Clone)]
 pub(in crate::model) struct Engine<'a> {
@@ -26,7 +22,6 @@ pub(in crate::model) struct Engine<'a> {
     /// Whether it measured every side that the job uses.
     is_covered: bool,
     pub(super) nearby: Nearby<'a>,
-    gpu: Cow<'static, Gpu>,
     /// Worked out when first asked for, since a sweep seldom needs them.
     pub(super) sensitivity: OnceLock<Sensitivity>,
     nearest: OnceLock<Nearest<'a>>,
@@ -42,11 +37,8 @@ impl<'a> Engine<'a> {
     ) -> Result<Self> {
         let task = Task::new(Job::new(cluster, layout.clone(), collective, forced))?;
         let mut values = parameters.defaults.values(task.job.hardware).clone();
-        let (mut is_calibrated, mut is_covered, mut nearby) =
-            ([false; 2], false, Nearby::default());
-        if let Some(Calibrated { scope, values: own, traces, .. }) =
-            parameters.calibrated.as_deref()
-        {
+        let (mut is_calibrated, mut is_covered) = ([false; 2], false);
+        if let Some(Calibrated { scope, values: own, .. }) = parameters.calibrated.as_deref() {
             scope.check(cluster, layout)?;
             is_calibrated =
                 [scope.has_gpu_of(cluster, layout), scope.covers(Side::Network, cluster, layout)];
@@ -54,20 +46,19 @@ impl<'a> Engine<'a> {
                 values.set(parameter, value);
             }
             is_covered = scope.covers_all(cluster, layout);
-            if is_covered {
-                nearby = Nearby::new(traces, &task.job);
-            }
         }
         parameters.overrides.iter().for_each(|&(parameter, value)| values.set(parameter, value));
+        let curve = task.curve(&values);
+        let traces = parameters.calibrated.as_deref().filter(|_| is_covered).map(|it| &it.traces);
+        let nearby = traces.map(|it| Nearby::new(it, &task.job, &curve)).unwrap_or_default();
         Ok(Self {
             parameters,
-            curve: task.curve(&values),
+            curve,
             task,
             values,
             is_calibrated,
             is_covered,
             nearby,
-            gpu: cluster.node.gpu.clone(),
             sensitivity: OnceLock::new(),
             nearest: OnceLock::new(),
         })
@@ -127,15 +118,20 @@ impl<'a> Engine<'a> {
         (!self.task.job.collective.is_point_to_point()).then_some(protocol)
     }
 
-    pub(in crate::model) fn support(&self, size: Bytes) -> Support {
-        let nearest = self.nearest.get_or_init(|| {
+    pub(in crate::model) fn support(&self, cluster: &Cluster, size: Bytes) -> Support {
+        self.nearest(cluster).support(size)
+    }
+
+    fn nearest(&self, cluster: &Cluster) -> &Nearest<'a> {
+        self.nearest.get_or_init(|| {
             let runs = match self.parameters.calibrated.as_deref().filter(|_| self.is_covered) {
                 Some(calibrated) => calibrated.traces.iter().map(|it| &it.footprint).collect(),
                 None => self.parameters.defaults.footprints.iter().collect(),
             };
-            Nearest::among(runs, &self.gpu.name, &self.task.job, self.unmeasured().next().is_none())
-        });
-        nearest.support(size)
+            let is_pooled = self.unmeasured().next().is_none();
+            let nearest = Nearest::among(runs, cluster, &self.task.job, is_pooled);
+            if self.parameters.overrides.is_empty() { nearest } else { nearest.supposed() }
+        })
     }
 
     /// The job's kinds of hardware that neither the defaults nor a calibration had runs of.
@@ -163,11 +159,10 @@ impl<'a> Engine<'a> {
         warnings.extend(
             (job.layout.exit < cluster.layout().exit).then_some(Warning::SlotLimitsNic { slot }),
         );
-        let is_near = |cliff: &Bytes| {
-            sizes.iter().any(|size| {
-                (1.0 / NEAR_A_CLIFF..=NEAR_A_CLIFF).contains(&(size.as_f64() / cliff.as_f64()))
-            })
-        };
+        if calibrated.is_none() {
+            warnings.extend(self.nearest(cluster).miss(job, sizes));
+        }
+        let is_near = |cliff: &Bytes| is_near(*cliff, sizes);
         let traces = calibrated.filter(|_| self.is_covered).into_iter().flat_map(|it| &it.traces);
         let alike = traces
             .filter(|it| (it.job.collective, it.job.hardware) == (job.collective, job.hardware));

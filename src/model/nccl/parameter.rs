@@ -217,7 +217,7 @@ impl Parameter {
         let unit = self.spec().unit;
         let value = match unit {
             Unit::Micros => text.parse::<Time>().map(Time::as_micros),
-            Unit::Rate => text.parse::<Bandwidth>().map(Bandwidth::as_gigabytes_per_second),
+            Unit::Rate => Bandwidth::parse_explicit(text).map(Bandwidth::as_gigabytes_per_second),
             Unit::Size => text.parse::<Bytes>().map(Bytes::as_f64),
             Unit::Factor | Unit::Share => Ok(text.trim().parse().unwrap_or(f64::NAN)),
         };

@@ -121,15 +121,13 @@ impl Lane {
     }
 }
 
-/// (1 + r¹⁶)^(1/16), for the ratio r of the smaller of two numbers to the larger. Limits that come
-/// close to each other cost a little more than either, and a fit needs a slope on both.
+/// 1 + r¹²/23, for the ratio r of the smaller of two numbers to the larger. Limits that come close
+/// to each other cost a little more than either, and a fit needs a slope on both. The 23 makes
+/// that slope the same on both sides of a tie.
 fn near_tie(a: f64, b: f64) -> f64 {
     const NEGLIGIBLE: f64 = 0.4;
     let (small, large) = if a < b { (a, b) } else { (b, a) };
-    if small <= large * NEGLIGIBLE {
-        return 1.0;
-    }
-    (1.0 + (small / large).powi(16)).sqrt().sqrt().sqrt().sqrt()
+    if small <= large * NEGLIGIBLE { 1.0 } else { 1.0 + (small / large).powi(12) * (1.0 / 23.0) }
 }
 
 fn soft_min(a: f64, b: f64) -> f64 {

@@ -1,65 +1,16 @@
-//! Where runs were measured, and how a prediction stands to them.
+//! How a prediction stands to the runs that were measured.
 
-use std::fmt;
-use std::str::FromStr;
+use super::footprint::{choices, is_impaired, rates};
+use super::{Footprint, Job};
+use crate::model::{Reach, Support, Warning};
+use crate::{Bytes, Cluster};
 
-use super::Job;
-use crate::model::{Reach, Support};
-use crate::topology::{Transport, Wiring};
-use crate::{Bytes, Collective, Error, Result};
+/// A size this many times above or below another is near it, as is a shape this many doublings away.
+const NEAR_SIZE: f64 = 2.0;
+const NEAR_SHAPE: f64 = 1.0;
 
-const NO_NETWORK: &str = "none";
-
-/// What one run covered, without its times.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Footprint {
-    pub name: String,
-    gpu: String,
-    wiring: Wiring,
-    transport: Option<Transport>,
-    pub(super) collective: Collective,
-    domains: u32,
-    gpus_per_domain: u32,
-    /// Rising.
-    sizes: Vec<Bytes>,
-}
-
-impl Footprint {
-    pub(crate) fn new(
-        name: &str,
-        gpu: &str,
-        job: &Job,
-        sizes: impl IntoIterator<Item = Bytes>,
-    ) -> Self {
-        let mut sizes: Vec<Bytes> = sizes.into_iter().collect();
-        sizes.sort_unstable();
-        sizes.dedup();
-        Self {
-            name: name.into(),
-            gpu: gpu.into(),
-            wiring: job.hardware.wiring,
-            transport: job.hardware.transport,
-            collective: job.collective,
-            domains: job.layout.domains,
-            gpus_per_domain: job.layout.gpus_per_domain,
-            sizes,
-        }
-    }
-
-    /// Doublings between its shape and the job's.
-    pub(super) fn distance(&self, job: &Job) -> f64 {
-        let doublings = |a: u32, b: u32| (f64::from(a) / f64::from(b)).log2().abs();
-        doublings(self.domains, job.layout.domains)
-            + doublings(self.gpus_per_domain, job.layout.gpus_per_domain)
-    }
-
-    fn reach(&self, size: Bytes) -> Reach {
-        match self.sizes.binary_search(&size) {
-            Ok(_) => Reach::Measured,
-            Err(place) if place > 0 && place < self.sizes.len() => Reach::Interpolated,
-            Err(_) => Reach::Extrapolated,
-        }
-    }
+pub(super) fn is_near(size: Bytes, others: &[Bytes]) -> bool {
+    others.iter().any(|it| (1.0 / NEAR_SIZE..=NEAR_SIZE).contains(&(it.as_f64() / size.as_f64())))
 }
 
 /// The runs most like one job. Each respect is judged among the runs that match in those before it.
@@ -75,7 +26,7 @@ impl<'a> Nearest<'a> {
     /// `is_pooled` says that the job's GPU family and network kind each had runs, if not together.
     pub(super) fn among(
         mut runs: Vec<&'a Footprint>,
-        gpu: &str,
+        cluster: &Cluster,
         job: &Job,
         is_pooled: bool,
     ) -> Self {
@@ -85,22 +36,47 @@ impl<'a> Nearest<'a> {
             any
         };
         narrow(&|run| run.transport.is_some() == job.crosses_network());
+        let (own_rates, forced) = (rates(cluster, job), choices(job.forced));
         let matches = [
             narrow(&|run| run.transport == job.hardware.transport),
             narrow(&|run| run.wiring == job.hardware.wiring),
-            narrow(&|run| run.gpu == gpu),
+            narrow(&|run| run.gpu == cluster.node.gpu.name),
+            narrow(&|run| run.rates == own_rates),
         ];
-        let hardware = match (matches == [true; 3], is_pooled && matches[0]) {
+        let is_between = is_pooled && matches[0] && !is_impaired(cluster, job);
+        let hardware = match (matches == [true; 4], is_between) {
             (true, _) => Reach::Measured,
             (false, true) => Reach::Interpolated,
             (false, false) => Reach::Extrapolated,
         };
-        let has_collective = narrow(&|run| run.collective == job.collective);
+        let has_collective =
+            narrow(&|run| run.collective == job.collective) & narrow(&|run| run.forced == forced);
         let collective = if has_collective { Reach::Measured } else { Reach::Extrapolated };
         let scale = scale(&runs, job);
         let least = runs.iter().map(|run| run.distance(job)).fold(f64::INFINITY, f64::min);
         runs.retain(|run| run.distance(job) <= least);
         Self { hardware, collective, scale, runs }
+    }
+
+    /// The same, for parameters that the user has set by hand.
+    pub(super) fn supposed(self) -> Self {
+        Self { hardware: Reach::Extrapolated, ..self }
+    }
+
+    /// The worst miss near any of `sizes` on a run much like `job`, unless another such run at that
+    /// size lies inside the interval.
+    pub(super) fn miss(&self, job: &Job, sizes: &[Bytes]) -> Option<Warning> {
+        let is_alike = self.hardware.max(self.collective) == Reach::Measured;
+        let runs = self.runs.iter().filter(|run| is_alike && run.distance(job) <= NEAR_SHAPE);
+        let is_shared = |size: Bytes| {
+            let mut others = runs.clone().filter(|run| run.reach(size) == Reach::Measured);
+            others.all(|run| run.misses.iter().any(|miss| miss.0 == size))
+        };
+        let misses = runs.clone().flat_map(|run| run.misses.iter().map(move |miss| (run, miss)));
+        let (run, &(size, ratio)) = misses
+            .filter(|(_, miss)| is_near(miss.0, sizes) && is_shared(miss.0))
+            .max_by(|a, b| a.1.1.ln().abs().total_cmp(&b.1.1.ln().abs()))?;
+        Some(Warning::KnownMiss { run: run.name.clone(), size, ratio })
     }
 
     pub(super) fn support(&self, size: Bytes) -> Support {
@@ -132,39 +108,5 @@ fn scale(runs: &[&Footprint], job: &Job) -> Reach {
         Reach::Interpolated
     } else {
         Reach::Extrapolated
-    }
-}
-
-/// One line of words, since a table for each run would slow every start of the program.
-impl fmt::Display for Footprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, gpu, wiring, collective, domains, gpus_per_domain, .. } = self;
-        let network = self.transport.map_or(NO_NETWORK, Transport::name);
-        write!(f, "{name} {gpu} {wiring} {network} {collective} {domains} {gpus_per_domain}")?;
-        self.sizes.iter().try_for_each(|size| write!(f, " {}", size.get()))
-    }
-}
-
-impl FromStr for Footprint {
-    type Err = Error;
-
-    fn from_str(line: &str) -> Result<Self> {
-        let garbled = || Error::new(format!("the run `{line}` is garbled"), "write the file again");
-        let words: Vec<&str> = line.split(' ').collect();
-        let [name, gpu, wiring, network, collective, domains, gpus, sizes @ ..] = &words[..] else {
-            return Err(garbled());
-        };
-        let count = |word: &str| word.parse().ok().filter(|&count| count > 0).ok_or_else(garbled);
-        let sizes = sizes.iter().map(|word| word.parse().map(Bytes::new).map_err(|_| garbled()));
-        Ok(Self {
-            name: (*name).into(),
-            gpu: (*gpu).into(),
-            wiring: wiring.parse()?,
-            transport: (*network != NO_NETWORK).then(|| network.parse()).transpose()?,
-            collective: collective.parse()?,
-            domains: count(domains)?,
-            gpus_per_domain: count(gpus)?,
-            sizes: sizes.collect::<Result<_>>()?,
-        })
     }
 }

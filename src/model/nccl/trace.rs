@@ -5,8 +5,9 @@
 
 use arrayvec::ArrayVec;
 
+use super::curve::Curve;
 use super::{Footprint, Job};
-use crate::Bytes;
+use crate::{Bytes, Time};
 
 /// Doublings of the size, and of the shape, over which a residual fades to 1/e.
 const SIZE_REACH: f64 = 4.0;
@@ -17,6 +18,12 @@ const OTHER_SHAPE: f64 = 0.7;
 const ROUGHNESS_REACH: f64 = 2.0;
 /// A larger residual is a cliff, which lies at other sizes on another shape.
 const MOST_CARRIED: f64 = 0.3;
+/// Doublings of the time that are only the rounding of stored values.
+const SAME_TIME: f64 = 1e-3;
+/// Neighbouring residuals differ by this much by chance. Mishaps only ever slow a row, so of any
+/// further difference the slower row keeps only this share, midway between the two.
+const USUAL_DIFFERENCE: f64 = 0.06;
+const SLOWER_ROW_SHARE: f64 = 0.25;
 const MOST_NEARBY: usize = 3;
 
 /// The residuals of one shape's runs.
@@ -26,6 +33,8 @@ pub(crate) struct Trace {
     pub job: Job,
     /// log₂ of the size and ln(measured / fitted), by rising size. Never empty.
     pub residuals: Vec<(f64, f64)>,
+    /// What the formulas gave for each row.
+    fitted: Vec<(Bytes, Time)>,
     /// Sizes that are much slower than their neighbours, and not by chance.
     pub cliffs: Vec<Bytes>,
 }
@@ -51,18 +60,29 @@ fn carried(residual: f64, correlation: f64) -> f64 {
 }
 
 impl Trace {
-    /// From ln(measured / fitted) by rising size.
+    /// From the measured `rows`, by rising size, and the `curve` that was fitted to them.
     pub(crate) fn new(
         footprint: Footprint,
         job: Job,
-        rows: impl Iterator<Item = (Bytes, f64)>,
+        rows: &[(Bytes, Time)],
+        curve: &Curve,
         cliffs: Vec<Bytes>,
     ) -> Self {
-        let residuals = rows.map(|(size, residual)| (doublings(size), residual)).collect();
-        Self { footprint, job, residuals, cliffs }
+        let fitted: Vec<_> = rows.iter().map(|&(size, _)| (size, curve.time(size))).collect();
+        let residual = |(row, fitted): (&(Bytes, Time), &(Bytes, Time))| {
+            (doublings(row.0), (row.1 / fitted.1).ln())
+        };
+        let residuals = rows.iter().zip(&fitted).map(residual).collect();
+        Self { footprint, job, residuals, fitted, cliffs }
     }
 
-    fn correlation(&self, job: &Job) -> f64 {
+    /// The most doublings by which another fabric, a fault or an override moves a row's time.
+    fn departure(&self, curve: &Curve) -> f64 {
+        let moves = self.fitted.iter().map(|&(size, time)| (curve.time(size) / time).log2().abs());
+        moves.fold(0.0, f64::max)
+    }
+
+    fn correlation(&self, job: &Job, curve: &Curve) -> f64 {
         let own = &self.job;
         let is_alike = (own.collective, own.forced, own.hardware)
             == (job.collective, job.forced, job.hardware);
@@ -72,10 +92,11 @@ impl Trace {
         let ratio = if job.crosses_network() { own.layout.exit / job.layout.exit } else { 1.0 };
         let switches = [own.launches != job.launches, own.nvls != job.nvls, own.sharp != job.sharp];
         let changes = switches.iter().filter(|&&differs| differs).count() as f64;
-        match self.footprint.distance(job) + ratio.log2().abs() + changes {
-            0.0 => 1.0,
-            distance => OTHER_SHAPE * (-distance / SHAPE_REACH).exp(),
-        }
+        let distance = match self.footprint.distance(job) + ratio.log2().abs() + changes {
+            0.0 => self.departure(curve),
+            distance => distance,
+        };
+        if distance < SAME_TIME { 1.0 } else { OTHER_SHAPE * (-distance / SHAPE_REACH).exp() }
     }
 
     /// The expected residual at `at` doublings, and the share of its variance that the rows explain.
@@ -91,14 +112,19 @@ impl Trace {
             return (a * before.1, a * a);
         }
         let weights = [a * (1.0 - b * b), b * (1.0 - a * a)].map(|it| it / (1.0 - (a * b).powi(2)));
-        (weights[0] * before.1 + weights[1] * after.1, weights[0] * a + weights[1] * b)
+        let unusual = ((before.1 - after.1).abs() - USUAL_DIFFERENCE).max(0.0);
+        let discount = unusual * weights[0].min(weights[1]) * (1.0 - 2.0 * SLOWER_ROW_SHARE);
+        (weights[0] * before.1 + weights[1] * after.1 - discount, weights[0] * a + weights[1] * b)
     }
 }
 
 impl<'a> Nearby<'a> {
-    pub(super) fn new(traces: &'a [Trace], job: &Job) -> Self {
-        let mut all: Vec<_> =
-            traces.iter().map(|it| (it, it.correlation(job))).filter(|it| it.1 > 0.0).collect();
+    pub(super) fn new(traces: &'a [Trace], job: &Job, curve: &Curve) -> Self {
+        let mut all: Vec<_> = traces
+            .iter()
+            .map(|it| (it, it.correlation(job, curve)))
+            .filter(|it| it.1 > 0.0)
+            .collect();
         all.sort_by(|a, b| b.1.total_cmp(&a.1));
         Self(all.into_iter().take(MOST_NEARBY).collect())
     }

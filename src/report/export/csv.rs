@@ -20,15 +20,18 @@ impl Exporter for Csv {
 }
 
 /// The keys that a table has columns for.
-pub(super) struct Columns(Vec<String>);
+pub(super) struct Columns(Vec<Vec<u8>>);
 
 impl Columns {
     /// Every key that holds a plain value in some row and a nested one in none.
     pub(super) fn of(rows: &[impl Serialize]) -> Result<Self> {
-        let (mut plain, mut nested) = (Vec::<String>::new(), Vec::new());
+        let (mut plain, mut nested) = (Vec::<Vec<u8>>::new(), Vec::new());
         let mut flat = FlatRow::default();
         for row in rows {
             flat.read(row).map_err(unwritable)?;
+            if flat.cells().map(|cell| cell.key).eq(&plain) && flat.is_plain() {
+                continue;
+            }
             for cell in flat.cells() {
                 let keys = if cell.kind == Kind::Nested { &mut nested } else { &mut plain };
                 if !keys.iter().any(|key| key == cell.key) {
@@ -41,15 +44,15 @@ impl Columns {
     }
 
     pub(super) fn header(&self) -> Vec<u8> {
-        let mut line = String::new();
+        let mut line = Vec::new();
         if !self.0.is_empty() {
-            push_record(&mut line, self.0.iter().map(|key| (key.as_str(), Kind::Text)));
+            push_record(&mut line, self.0.iter().map(|key| (key.as_slice(), Kind::Text)));
         }
-        line.into()
+        line
     }
 
     pub(super) fn records(&self, rows: &[impl Serialize]) -> Result<Vec<u8>> {
-        let mut lines = String::new();
+        let mut lines = Vec::new();
         let mut flat = FlatRow::default();
         for row in rows {
             flat.read(row).map_err(unwritable)?;
@@ -61,16 +64,19 @@ impl Columns {
                 push_record(&mut lines, self.arranged(plain())?);
             }
         }
-        Ok(lines.into())
+        Ok(lines)
     }
 
-    fn arranged<'a>(&self, cells: impl Iterator<Item = Cell<'a>>) -> Result<Vec<(&'a str, Kind)>> {
-        let mut record = vec![("", Kind::Raw); self.0.len()];
+    fn arranged<'a>(&self, cells: impl Iterator<Item = Cell<'a>>) -> Result<Vec<(&'a [u8], Kind)>> {
+        let mut record = vec![(&[][..], Kind::Raw); self.0.len()];
         for cell in cells {
             match self.0.iter().position(|key| key == cell.key) {
                 Some(column) => record[column] = (cell.value, cell.kind),
                 None if cell.value.is_empty() => {}
-                None => return Err(unwritable(format!("there is no column for `{}`", cell.key))),
+                None => {
+                    let key = String::from_utf8_lossy(cell.key);
+                    return Err(unwritable(format!("there is no column for `{key}`")));
+                }
             }
         }
         Ok(record)
@@ -78,24 +84,24 @@ impl Columns {
 }
 
 /// Numbers need no quoting, and a CSV writer's look at each of their bytes slows a large sweep.
-fn push_record<'a>(lines: &mut String, fields: impl IntoIterator<Item = (&'a str, Kind)>) {
+fn push_record<'a>(lines: &mut Vec<u8>, fields: impl IntoIterator<Item = (&'a [u8], Kind)>) {
     let start = lines.len();
     for (index, (value, kind)) in fields.into_iter().enumerate() {
         if index > 0 {
-            lines.push(',');
+            lines.push(b',');
         }
         if kind == Kind::Raw || is_a_word(value) {
-            lines.push_str(value);
+            lines.extend_from_slice(value);
         } else {
-            lines.push_str(&quoted(inert(value)));
+            lines.extend_from_slice(quoted(inert(&String::from_utf8_lossy(value))).as_bytes());
         }
     }
     // Readers skip an empty line.
-    lines.push_str(if lines.len() == start { "\"\"\n" } else { "\n" });
+    lines.extend_from_slice(if lines.len() == start { b"\"\"\n" } else { b"\n" });
 }
 
-fn is_a_word(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+fn is_a_word(text: &[u8]) -> bool {
+    !text.starts_with(b"-") && text.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 /// `text` is on one line.

@@ -1,17 +1,18 @@
 //! Turns any serialisable row into flat cells that have the JSON's names and numbers.
 //!
-//! It listens to serde_json as that writes the row, so no tree of values is built.
-
-use std::io::{self, Write};
-use std::ops::Range;
+//! It is a serialiser of its own, since going through JSON would slow a large sweep.
 
 use serde::Serialize;
-use serde_json::ser::{CharEscape, Formatter};
+use serde::ser::{self, Error as _, Impossible, Serializer};
+use serde_json::Error;
+
+type Done = Result<(), Error>;
 
 /// What a cell holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Kind {
     /// A number, a boolean, or nothing for null.
+    #[default]
     Raw,
     /// A string, or a list of plain values joined by `; `.
     Text,
@@ -19,158 +20,231 @@ pub(super) enum Kind {
     Nested,
 }
 
+/// Its key and value are UTF-8.
 pub(super) struct Cell<'a> {
-    pub(super) key: &'a str,
-    pub(super) value: &'a str,
+    pub(super) key: &'a [u8],
+    pub(super) value: &'a [u8],
     pub(super) kind: Kind,
 }
 
 /// One row's cells. Its buffers are reused from row to row.
 #[derive(Default)]
 pub(super) struct FlatRow {
-    keys: String,
-    values: String,
-    cells: Vec<(Range<usize>, Range<usize>, Kind)>,
-    /// The dotted key being written, and where each open object's part of it starts.
-    path: String,
-    starts: Vec<usize>,
-    in_key: bool,
+    /// Each cell's key and then its value.
+    text: Vec<u8>,
+    /// Where each cell's key starts, and where its value starts and ends.
+    cells: Vec<([usize; 3], Kind)>,
+    /// Where the key being written starts and ends, and the same for each open object.
+    key: (usize, usize),
+    parents: Vec<(usize, usize)>,
+    kind: Kind,
     open_lists: usize,
-    kind: Option<Kind>,
+    has_item: bool,
 }
 
 impl FlatRow {
-    pub(super) fn read(&mut self, row: &impl Serialize) -> serde_json::Result<()> {
-        self.keys.clear();
-        self.values.clear();
+    pub(super) fn read(&mut self, row: &impl Serialize) -> Done {
+        self.text.clear();
         self.cells.clear();
-        self.path.clear();
-        row.serialize(&mut serde_json::Serializer::with_formatter(io::sink(), self))
+        self.key = (0, 0);
+        row.serialize(self)
     }
 
     pub(super) fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
-        self.cells.iter().map(|(key, value, kind)| Cell {
-            key: &self.keys[key.clone()],
-            value: &self.values[value.clone()],
-            kind: *kind,
+        self.cells.iter().map(|&([key, value, end], kind)| Cell {
+            key: &self.text[key..value],
+            value: &self.text[value..end],
+            kind,
         })
     }
 
-    fn push(&mut self, text: &str) -> io::Result<()> {
-        if self.in_key { &mut self.path } else { &mut self.values }.push_str(text);
+    pub(super) fn is_plain(&self) -> bool {
+        self.cells.iter().all(|cell| cell.1 != Kind::Nested)
+    }
+
+    fn push(&mut self, text: &str) -> Done {
+        self.text.extend_from_slice(text.as_bytes());
         Ok(())
     }
 
-    fn end_cell(&mut self) {
-        let (key, value) = self.cells.last().map_or((0, 0), |(key, value, _)| (key.end, value.end));
-        self.keys.push_str(&self.path);
-        let kind = self.kind.take().unwrap_or(Kind::Raw);
-        self.cells.push((key..self.keys.len(), value..self.values.len(), kind));
+    fn push_float(&mut self, number: impl zmij::Float + Into<f64>) -> Done {
+        let is_null = !number.into().is_finite();
+        if is_null { Ok(()) } else { self.push(zmij::Buffer::new().format_finite(number)) }
     }
 }
 
-/// Passes on the ASCII that serde_json writes for a number.
-struct Digits<'a>(&'a mut FlatRow);
-
-impl Write for Digits<'_> {
-    fn write(&mut self, digits: &[u8]) -> io::Result<usize> {
-        self.0.push(str::from_utf8(digits).map_err(io::Error::other)?)?;
-        Ok(digits.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-macro_rules! raw_values {
-    ($($method:ident($kind:ty)),*) => {$(
-        fn $method<W: ?Sized + Write>(&mut self, _: &mut W, value: $kind) -> io::Result<()> {
-            serde_json::ser::CompactFormatter.$method(&mut Digits(self), value)
+/// Methods that differ only in the type of the value.
+macro_rules! for_each_type {
+    (|$row:ident, $it:ident| $body:expr; $($method:ident($type:ty)),*) => {$(
+        fn $method(self, $it: $type) -> Done {
+            let $row = self;
+            $body
         }
     )*};
 }
 
-impl Formatter for &mut FlatRow {
-    raw_values!(write_bool(bool), write_f32(f32), write_f64(f64));
-    raw_values!(write_i8(i8), write_i16(i16), write_i32(i32), write_i64(i64), write_i128(i128));
-    raw_values!(write_u8(u8), write_u16(u16), write_u32(u32), write_u64(u64), write_u128(u128));
+impl Serializer for &mut FlatRow {
+    type Ok = ();
+    type Error = Error;
+    type SerializeSeq = Self;
+    type SerializeTuple = Self;
+    type SerializeMap = Self;
+    type SerializeStruct = Self;
+    type SerializeTupleStruct = Impossible<(), Error>;
+    type SerializeTupleVariant = Impossible<(), Error>;
+    type SerializeStructVariant = Impossible<(), Error>;
 
-    fn begin_string<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
-        if !self.in_key {
-            self.kind.get_or_insert(Kind::Text);
-        }
-        Ok(())
+    for_each_type!(|row, it| row.push(itoa::Buffer::new().format(it));
+        serialize_i8(i8), serialize_i16(i16), serialize_i32(i32), serialize_i64(i64),
+        serialize_u8(u8), serialize_u16(u16), serialize_u32(u32), serialize_u64(u64));
+    for_each_type!(|row, it| row.push_float(it); serialize_f32(f32), serialize_f64(f64));
+    for_each_type!(|row, it| row.collect_str(&it); serialize_char(char));
+    for_each_type!(|row, it| row.collect_seq(it); serialize_bytes(&[u8]));
+
+    fn serialize_bool(self, it: bool) -> Done {
+        self.push(if it { "true" } else { "false" })
     }
 
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, _: &mut W, it: &str) -> io::Result<()> {
+    fn serialize_str(self, it: &str) -> Done {
+        self.kind = Kind::Text;
         self.push(it)
     }
 
-    fn write_char_escape<W: ?Sized + Write>(
-        &mut self,
-        _: &mut W,
-        it: CharEscape,
-    ) -> io::Result<()> {
-        let byte = match it {
-            CharEscape::Quote => b'"',
-            CharEscape::ReverseSolidus => b'\\',
-            CharEscape::Solidus => b'/',
-            CharEscape::Backspace => b'\x08',
-            CharEscape::FormFeed => b'\x0c',
-            CharEscape::LineFeed => b'\n',
-            CharEscape::CarriageReturn => b'\r',
-            CharEscape::Tab => b'\t',
-            CharEscape::AsciiControl(byte) => byte,
-        };
-        self.push(char::from(byte).encode_utf8(&mut [0; 4]))
-    }
-
-    fn begin_array<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
-        self.kind = Some(if self.open_lists == 0 { Kind::Text } else { Kind::Nested });
-        self.open_lists += 1;
+    fn serialize_none(self) -> Done {
         Ok(())
     }
 
-    fn begin_array_value<W: ?Sized + Write>(&mut self, _: &mut W, first: bool) -> io::Result<()> {
-        self.push(if first { "" } else { "; " })
+    fn serialize_some<T: Serialize + ?Sized>(self, it: &T) -> Done {
+        it.serialize(self)
     }
 
-    fn end_array<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
+    fn serialize_unit(self) -> Done {
+        Ok(())
+    }
+
+    fn serialize_unit_struct(self, _: &str) -> Done {
+        Ok(())
+    }
+
+    fn serialize_unit_variant(self, _: &str, _: u32, name: &str) -> Done {
+        self.serialize_str(name)
+    }
+
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, it: &T) -> Done {
+        it.serialize(self)
+    }
+
+    fn serialize_newtype_variant<T>(self, _: &str, _: u32, name: &str, it: &T) -> Done
+    where
+        T: Serialize + ?Sized,
+    {
+        self.collect_map([(name, it)])
+    }
+
+    fn serialize_seq(self, _: Option<usize>) -> Result<Self, Error> {
+        self.kind = if self.open_lists == 0 { Kind::Text } else { Kind::Nested };
+        (self.open_lists, self.has_item) = (self.open_lists + 1, false);
+        Ok(self)
+    }
+
+    fn serialize_tuple(self, _: usize) -> Result<Self, Error> {
+        self.serialize_seq(None)
+    }
+
+    fn serialize_map(self, _: Option<usize>) -> Result<Self, Error> {
+        self.parents.push(self.key);
+        Ok(self)
+    }
+
+    fn serialize_struct(self, _: &str, _: usize) -> Result<Self, Error> {
+        self.serialize_map(None)
+    }
+
+    fn serialize_tuple_struct(self, name: &str, _: usize) -> Refusal {
+        Err(Error::custom(format!("a {name} has no flat form")))
+    }
+
+    fn serialize_tuple_variant(self, name: &'static str, _: u32, _: &str, _: usize) -> Refusal {
+        self.serialize_tuple_struct(name, 0)
+    }
+
+    fn serialize_struct_variant(self, name: &'static str, _: u32, _: &str, _: usize) -> Refusal {
+        self.serialize_tuple_struct(name, 0)
+    }
+}
+
+type Refusal = Result<Impossible<(), Error>, Error>;
+
+impl ser::SerializeSeq for &mut FlatRow {
+    type Ok = ();
+    type Error = Error;
+
+    fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Done {
+        if std::mem::replace(&mut self.has_item, true) {
+            self.push("; ")?;
+        }
+        let is_nested = self.kind == Kind::Nested;
+        item.serialize(&mut **self)?;
+        self.kind = if is_nested { Kind::Nested } else { self.kind };
+        Ok(())
+    }
+
+    fn end(self) -> Done {
         self.open_lists -= 1;
         Ok(())
     }
+}
 
-    fn begin_object<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
-        if !self.starts.is_empty() {
-            self.path.push('.');
+impl ser::SerializeTuple for &mut FlatRow {
+    type Ok = ();
+    type Error = Error;
+
+    fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Done {
+        ser::SerializeSeq::serialize_element(self, item)
+    }
+
+    fn end(self) -> Done {
+        ser::SerializeSeq::end(self)
+    }
+}
+
+impl ser::SerializeMap for &mut FlatRow {
+    type Ok = ();
+    type Error = Error;
+
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Done {
+        self.key.0 = self.text.len();
+        if let Some(&(start, end)) = self.parents.last().filter(|(start, end)| start < end) {
+            self.text.extend_from_within(start..end);
+            self.push(".")?;
         }
-        self.starts.push(self.path.len());
-        Ok(())
+        key.serialize(&mut **self)
     }
 
-    fn begin_object_key<W: ?Sized + Write>(&mut self, _: &mut W, _: bool) -> io::Result<()> {
-        self.path.truncate(self.starts.last().copied().unwrap_or(0));
-        self.in_key = true;
-        Ok(())
-    }
-
-    fn end_object_key<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
-        self.in_key = false;
-        Ok(())
-    }
-
-    fn end_object_value<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        (self.key.1, self.kind) = (self.text.len(), Kind::Raw);
+        value.serialize(&mut **self)?;
         if self.open_lists == 0 {
-            self.end_cell();
+            self.cells.push(([self.key.0, self.key.1, self.text.len()], self.kind));
         }
         Ok(())
     }
 
-    fn end_object<W: ?Sized + Write>(&mut self, _: &mut W) -> io::Result<()> {
-        let start = self.starts.pop().unwrap_or(0);
-        self.path.truncate(start.saturating_sub('.'.len_utf8()));
-        self.kind = (!self.starts.is_empty()).then_some(Kind::Nested);
+    fn end(self) -> Done {
+        (self.key, self.kind) = (self.parents.pop().unwrap_or_default(), Kind::Nested);
         Ok(())
+    }
+}
+
+impl ser::SerializeStruct for &mut FlatRow {
+    type Ok = ();
+    type Error = Error;
+
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, key: &str, value: &T) -> Done {
+        ser::SerializeMap::serialize_entry(self, key, value)
+    }
+
+    fn end(self) -> Done {
+        ser::SerializeMap::end(self)
     }
 }

@@ -25,6 +25,7 @@ pub(crate) fn document(judgement: &Judgement) -> Document {
         .sections((!validation.runs.is_empty()).then(|| overall(validation)))
         .sections(runs(validation))
         .section(left_out(validation))
+        .assumptions(&validation.assumptions)
         .assumptions(assumptions(validation))
         .checks(checks(judgement))
 }

@@ -14,7 +14,7 @@ pub(crate) use parts::{GpuModel, Link, Nic, Preset, Switch, builtin_gpu, typical
 
 use super::Gpu;
 use crate::collective::folded;
-use crate::{Error, Result, files};
+use crate::{Error, Result};
 
 pub(crate) type Section<T> = BTreeMap<String, T>;
 
@@ -33,19 +33,14 @@ pub(crate) struct Catalog {
 /// The tables of a cluster file that define hardware.
 pub(super) const SECTIONS: [&str; 5] = ["gpus", "links", "nics", "switches", "presets"];
 
-const BUILTIN: &str = concat!(
-    include_str!("../../../models/catalog/gpus.toml"),
-    include_str!("../../../models/catalog/links.toml"),
-    include_str!("../../../models/catalog/nics.toml"),
-    include_str!("../../../models/catalog/switches.toml"),
-    include_str!("../../../models/catalog/presets.toml"),
-    include_str!("../../../models/catalog/reads.toml"),
-);
+/// The files of `models/catalog/`, as `build.rs` joins them.
+const BUILTIN: &str = include_str!(concat!(env!("OUT_DIR"), "/catalog.json"));
 
 impl Catalog {
     pub(crate) fn builtin() -> &'static Self {
-        static CATALOG: LazyLock<Catalog> =
-            LazyLock::new(|| files::parse_toml(BUILTIN).expect("the built-in catalog is tested"));
+        static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+            serde_json::from_str(BUILTIN).expect("the built-in catalog is tested")
+        });
         &CATALOG
     }
 

@@ -8,7 +8,7 @@ use super::{Sources, of_kind};
 use crate::measure::log::IfBare;
 use crate::measure::{Measurement, dataset, log};
 use crate::topology::{ClusterSpec, gpu_for_device};
-use crate::validate::warning::gather;
+use crate::validate::warning::{gather, logs_left_out};
 use crate::validate::{LeftOut, Run, RunSet, Warning};
 use crate::{Error, Result};
 
@@ -31,6 +31,9 @@ impl Sources {
         set.files.extend(paths.iter().chain(cluster_files.iter().flatten()).cloned());
         set.files.extend(logs.runs.iter().map(|run| PathBuf::from(&run.file)));
         set.warnings.extend(logs.notices.iter().map(|it| Warning::Reading(it.to_string())));
+        // Debug lines alone are evidence for a diagnosis, and no job that failed.
+        let failed = logs.attempts.iter().filter(|it| it.ending.status != log::Status::Unknown);
+        set.left_out.extend(failed.map(|it| LeftOut::log(&it.name, "the job printed no rows")));
 
         let names = stable_names(logs.runs.iter().map(|run| run.file.as_str()), paths);
         let mut sites: BTreeMap<Option<&PathBuf>, Vec<log::Run>> = BTreeMap::new();
@@ -64,8 +67,7 @@ impl Sources {
 
     /// The cluster file in the folder `path`, or else among the paths, unless flags replace it.
     fn cluster_file_for(&self, path: &Path, named: &[PathBuf]) -> Result<Option<PathBuf>> {
-        let has_preset = self.cluster.as_ref().is_some_and(ClusterSpec::names_preset);
-        if self.cluster_file.is_some() || has_preset {
+        if self.is_cluster_whole {
             return Ok(None);
         }
         let beside =
@@ -107,19 +109,18 @@ fn add_site(
             Ok(measurement) => {
                 other_gpus.extend(other_gpu(run, &measurement).map(|gpus| (gpus, &run.name)));
                 let measurement = Measurement { site: site.into(), ..measurement };
-                set.runs.push(Run { measurement, source: None });
+                set.runs.push(Run { measurement, origin: None });
             }
             Err(error) => {
                 let cause = error.cause().trim_start_matches(&format!("run {}: ", run.number));
-                set.left_out.push(LeftOut::new(&run.name, cause));
-                refusals.push(((cause.to_owned(), error.fix().to_owned()), &run.name));
+                set.left_out.push(LeftOut::log(&run.name, cause));
+                refusals.push((Error::new(cause, error.fix()), &run.name));
                 first_refusal.get_or_insert(error);
             }
         }
     }
-    let left_out = |((cause, fix), runs)| Warning::LogsLeftOut { cause, fix, runs };
     let mismatch = |((logged, described), runs)| Warning::OtherGpu { logged, described, runs };
-    set.warnings.extend(gather(refusals).map(left_out).chain(gather(other_gpus).map(mismatch)));
+    set.warnings.extend(logs_left_out(refusals).chain(gather(other_gpus).map(mismatch)));
     Ok(first_refusal)
 }
 

@@ -11,10 +11,10 @@ use solver::{Pool, Solution};
 use super::sweep::{Sweep, sweeps};
 use crate::measure::Measurement;
 use crate::measure::dataset::{self, Entry, Health};
-use crate::model::nccl::Defaults;
+use crate::model::nccl::{Defaults, Parameters};
 use crate::topology::Transport;
 use crate::validate::without_spikes;
-use crate::{Error, Result};
+use crate::{Bytes, Error, Model, Result, Time};
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct DefaultsFit {
@@ -71,15 +71,18 @@ pub(crate) fn fit_defaults(entries: &[&Entry]) -> Result<DefaultsFit> {
     let solution = pool.solve(Solution::default());
     let mut defaults = pool.defaults(&solution);
     defaults.spread = spread::cross_validated(&sites, &solution, &fitted);
-    defaults.sources = fitted.iter().filter_map(|entry| entry.source.clone()).collect();
+    defaults.sources = fitted.iter().map(|entry| entry.origin()).collect();
     // Only a shipped run can be looked up, so only those are named as support.
     let shipped = fitted
         .iter()
         .filter(|entry| dataset::builtin().contains(entry) && entry.health != Health::Faulty);
+    let model = Model::from(Parameters::new(defaults.clone().into(), None));
     for run in shipped.filter_map(|entry| entry.measurement.as_ref().ok()) {
-        defaults
-            .footprints
-            .extend(sweeps(std::slice::from_ref(run))?.0.iter().map(Sweep::footprint));
+        for sweep in sweeps(std::slice::from_ref(run))?.0 {
+            let mut footprint = sweep.footprint();
+            footprint.misses = misses(&sweep, &model)?;
+            defaults.footprints.push(footprint);
+        }
     }
     Ok(DefaultsFit {
         runs_given: entries.len(),
@@ -91,4 +94,20 @@ pub(crate) fn fit_defaults(entries: &[&Entry]) -> Result<DefaultsFit> {
         rows: by_site.values().flat_map(|site| &site.0).map(|run| run.rows.len()).sum(),
         defaults,
     })
+}
+
+/// Measured ÷ predicted, where three sizes in a row, or all of a shorter run, lie on one side of
+/// their intervals. A tenth of all rows do so by chance.
+fn misses(sweep: &Sweep, model: &Model) -> Result<Vec<(Bytes, f64)>> {
+    const LEAST_IN_A_ROW: usize = 3;
+    let predictor = model.predictor(&sweep.run.cluster, sweep.run.collective, sweep.run.forced)?;
+    let side = |&(size, time): &(Bytes, Time)| {
+        predictor
+            .interval(size)
+            .map_or(0, |(low, high)| i8::from(time > high) - i8::from(time < low))
+    };
+    let stretches = sweep.rows.chunk_by(|a, b| side(a) == side(b));
+    let least = LEAST_IN_A_ROW.min(sweep.rows.len());
+    let outside = stretches.filter(|rows| rows.len() >= least && side(&rows[0]) != 0).flatten();
+    Ok(outside.map(|&(size, time)| (size, time / predictor.time(size))).collect())
 }

@@ -27,7 +27,7 @@ struct File {
     format_version: u32,
     revision: u32,
     sources: BTreeSet<String>,
-    /// Each a run's id, GPU, wiring, network, collective, domains, GPUs per domain and sizes.
+    /// Each a [`Footprint`].
     runs: Vec<String>,
     spread: Spread,
     common: BTreeMap<String, String>,
@@ -41,13 +41,23 @@ struct Kind {
     factors: BTreeMap<String, f64>,
 }
 
+/// `models/defaults.toml`, as `build.rs` converts it.
+pub(super) fn builtin() -> Defaults {
+    let file = serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/defaults.json")));
+    let defaults = file.ok().and_then(|file| Defaults::from_file(file).ok());
+    defaults.expect("the built-in defaults are tested")
+}
+
 impl Defaults {
     pub(crate) fn load(path: &Path) -> Result<Self> {
         Self::parse(&files::read_text(path)?).map_err(|it| it.in_file(files::display_name(path)))
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let file: File = files::parse_versioned(text, KIND, FORMAT_VERSION)?;
+        Self::from_file(files::parse_versioned(text, KIND, FORMAT_VERSION)?)
+    }
+
+    fn from_file(file: File) -> Result<Self> {
         if file.revision != REVISION {
             return Err(Error::new(
                 format!(

@@ -87,10 +87,7 @@ impl Defaults {
     }
 
     pub(crate) fn builtin() -> Arc<Self> {
-        static BUILTIN: LazyLock<Arc<Defaults>> = LazyLock::new(|| {
-            let text = include_str!("../../../../models/defaults.toml");
-            Arc::new(Defaults::parse(text).expect("the built-in defaults are tested"))
-        });
+        static BUILTIN: LazyLock<Arc<Defaults>> = LazyLock::new(|| Arc::new(file::builtin()));
         Arc::clone(&BUILTIN)
     }
 
