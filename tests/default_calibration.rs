@@ -346,3 +346,20 @@ fn a_flag_cannot_contradict_what_a_log_forced() {
         assert_refused(&line, &["forced tree, and not ring"]);
     }
 }
+
+#[test]
+fn sweeps_that_only_meet_at_one_size_are_both_fitted() {
+    let rows = line(20.0, 250.0);
+    let fitted =
+        Fitted::on(&[(1, rows[..=10].to_vec()), (1, slowed(rows[10..].to_vec(), &[MIB], 1.4))], "");
+    assert_eq!(fitted.report["runs"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_refused_report_leaves_no_calibration_behind() {
+    let scratch = Scratch::new();
+    let (file, report) = (scratch.path("fitted.toml"), scratch.path("fit.xml"));
+    let line = format!("calibrate h100-2n16g-ib-nebius-dstack -o {file} --report {report}");
+    assert_refused(&line, &["no checks"]);
+    assert!(!std::path::Path::new(&file).exists());
+}

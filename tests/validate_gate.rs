@@ -229,3 +229,17 @@ fn a_report_says_which_parameters_were_tested() {
     let page = run(&Project::new().validate("--format markdown"), 0).0;
     assert!(page.contains("Parameters are overridden: domain.alpha=5us"), "{page}");
 }
+
+#[test]
+fn a_saved_prediction_is_no_run_and_an_unselected_run_is_still_an_input() {
+    let project = Project::new();
+    for name in ["forecast.md", "forecast.csv"] {
+        let saved = project.0.path(&format!("runs/{name}"));
+        run(&format!("predict --node dgx-h100 --report {saved}"), 0);
+    }
+    let flags = "--collective all_reduce --ranks 2";
+    assert_eq!(json(&project.validate(flags))["runs"].as_array().unwrap().len(), 2);
+    let sheet = project.0.write("runs/c.csv", "size (B),time (us)\n1024,20\n2048,21\n");
+    let line = project.validate(&format!("{flags} --run a.log --report {sheet}"));
+    assert_refused(&line, &["overwrite"]);
+}

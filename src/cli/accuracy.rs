@@ -15,7 +15,7 @@ use crate::report::{Format, views};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   collcost accuracy datasets/ --plot accuracy.svg")]
-#[command(mut_arg("format", Format::without_checks))]
+#[command(mut_args(Format::without_checks))]
 pub(super) struct Args {
     /// Dataset files or folders [default: the built-in datasets]
     #[arg(value_name = "DATASET")]

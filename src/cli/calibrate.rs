@@ -19,7 +19,7 @@ use crate::{Result, files};
 #[command(after_help = "Examples:
   collcost calibrate --cluster ours.toml 1n.log 2n.log 4n.log -o fitted.toml
   collcost calibrate gb200-18n72g-mnnvl-coreweave --model classic --algo ring")]
-#[command(mut_arg("format", Format::without_checks))]
+#[command(mut_args(Format::without_checks))]
 pub(super) struct Args {
     /// Logs, folders, `-`, dataset files, ids of built-in runs, or an earlier calibration
     #[arg(value_name = "LOG", required = true)]

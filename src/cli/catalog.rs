@@ -9,7 +9,7 @@ use crate::topology::catalog::listing;
 /// List the known node presets, GPUs, links, NICs and switches, or show one with its sources
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  collcost catalog presets\n  collcost catalog h100-sxm")]
-#[command(mut_arg("format", Format::without_checks))]
+#[command(mut_args(Format::without_checks))]
 pub(super) struct Args {
     /// An entry, or one of presets, gpus, links, nics, switches and reads [default: everything]
     name: Option<String>,

@@ -17,7 +17,7 @@ const EXAMPLES: &str = "Examples:
 /// Size a Clos fabric: switches, cables and bisection, and its limits under congestion
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-#[command(mut_arg("format", Format::without_checks))]
+#[command(mut_args(Format::without_checks))]
 pub(super) struct Args {
     /// NIC ports to join [default: the cluster's, or as many as the tiers hold]
     #[arg(long, value_name = "N", value_parser = count)]

@@ -19,7 +19,7 @@ Examples:
 /// Show what is read from nccl-tests logs: their runs, rows and debug lines
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-#[command(mut_arg("format", Format::without_checks))]
+#[command(mut_args(Format::without_checks))]
 pub(super) struct Args {
     /// Logs, JSON or CSV files (gzipped or not), folders of them, or - for standard input
     #[arg(required = true, value_name = "LOG")]

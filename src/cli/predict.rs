@@ -14,7 +14,7 @@ use crate::{Collective, Result};
   collcost predict --node dgx-h100 --nodes 32
   collcost predict --node dgx-h100 --nodes 32 --size 1M..1G --algo all
   collcost predict --cluster ours.toml --calibration fitted.toml --nodes 128 --size 2GiB --explain")]
-#[command(mut_arg("format", Format::without_checks))]
+#[command(mut_args(Format::without_checks))]
 pub(super) struct Args {
     /// all_reduce, all_gather, reduce_scatter, broadcast, reduce, alltoall or sendrecv
     #[arg(long, value_name = "NAME", default_value = "all_reduce")]

@@ -19,7 +19,7 @@ use crate::report::views;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  \
     collcost step models/workloads/dense-70b.toml --node dgx-h100 --nodes 128 --with pp=8")]
-#[command(mut_arg("format", Format::without_checks))]
+#[command(mut_args(Format::without_checks))]
 pub(super) struct Args {
     /// A workload file, or - for standard input
     workload: PathBuf,

@@ -26,7 +26,7 @@ use crate::{Collective, Result, Time};
     collcost sweep --node dgx-h100 --nodes 128 --workload models/workloads/dense-70b.toml \\\n    \
     --vary node.nics=8,4,2 --vary network.oversubscription=1,3 \\\n    \
     --target 4.7s --price nic=1500 --price switch=30000 --price cable=400")]
-#[command(mut_arg("format", Format::without_checks))]
+#[command(mut_args(Format::without_checks))]
 pub(super) struct Args {
     /// A key and its values; repeatable
     #[arg(long, value_name = "KEY=VALUES")]

@@ -46,7 +46,8 @@ pub(crate) fn gaps(curve: &Curve, other: &Curve) -> Vec<Gap> {
 pub(crate) fn contradicting_gap(slow: &Curve, fast: &Curve) -> Option<Gap> {
     let gaps = gaps(slow, fast);
     let by_ratio = |a: &Gap, b: &Gap| a.ratio.total_cmp(&b.ratio);
-    let windows = gaps.windows(gaps.len().clamp(1, NEIGHBOURS));
+    // Two sweeps that merely meet at one size say nothing of each other.
+    let windows = gaps.windows(slow.len().min(fast.len()).clamp(1, NEIGHBOURS));
     let held = windows.filter_map(|window| window.iter().copied().min_by(by_ratio));
     held.max_by(by_ratio).filter(|gap| gap.ratio > MOST_RATIO)
 }

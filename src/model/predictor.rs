@@ -55,7 +55,7 @@ impl<'a> Predictor<'a> {
 
     /// Reasons to distrust predictions at `sizes`, each with its advice.
     pub fn doubts(&self, sizes: &[Bytes]) -> Vec<String> {
-        [self.model.cautions(), &strings(self.warnings(&self.cluster, sizes))].concat()
+        [self.model.cautions(), &strings(self.warnings(sizes))].concat()
     }
 
     /// A 90% interval for a measurement. It costs a hundred times as much as the time alone.
@@ -119,8 +119,9 @@ impl<'a> Predictor<'a> {
         &self.layout
     }
 
-    /// Doubts about predictions at `sizes` on the `cluster` that this was made for.
-    pub(crate) fn warnings(&self, cluster: &Cluster, sizes: &[Bytes]) -> Vec<Warning> {
+    /// Doubts about predictions at `sizes`, without the calibration's own cautions.
+    pub(crate) fn warnings(&self, sizes: &[Bytes]) -> Vec<Warning> {
+        let cluster = &self.cluster;
         match &self.engine {
             Engine::Nccl(engine) => engine.warnings(cluster, sizes),
             Engine::Classic(curve) => {

@@ -57,7 +57,7 @@ impl Comparison {
         let points: Vec<Point> =
             measured.rows.iter().map(|row| Point::predict(row, &predictor)).collect();
         let sizes: Vec<_> = points.iter().map(|point| point.size).collect();
-        let mut doubts = predictor.warnings(&measured.cluster, &sizes);
+        let mut doubts = predictor.warnings(&sizes);
         // The run's own errors say more than another's.
         doubts.retain(|doubt| !matches!(doubt, Warning::KnownMiss { .. }));
         let counts = row_counts(run, model);

@@ -23,6 +23,9 @@ pub(crate) enum Warning {
         described: String,
         runs: Vec<String>,
     },
+    SplitGroups {
+        runs: Vec<String>,
+    },
     Prediction {
         note: String,
         runs: Vec<String>,
@@ -80,6 +83,12 @@ impl fmt::Display for Warning {
                 f,
                 "{}: ran on {logged}, but predicted on {described}. Check that the cluster is the \
                  right one",
+                some_of(runs)
+            ),
+            Self::SplitGroups { runs } => write!(
+                f,
+                "{}: several groups ran at once, but one is taken as if it had the links to itself. \
+                 Measure without NCCL_TESTS_SPLIT if they shared NICs",
                 some_of(runs)
             ),
             Self::Prediction { note, runs } => write!(f, "{}: {note}", some_of(runs)),

@@ -57,6 +57,8 @@ pub(crate) struct Logs {
     pub notices: Vec<Notice>,
     /// Every file that was opened, those in folders too. No output may overwrite one.
     pub files: Vec<PathBuf>,
+    /// Those of them that hold runs, selected or not. The rest may be earlier reports.
+    pub measured_files: Vec<PathBuf>,
     /// Runs so far, with those that are unreadable or not selected, so that numbers never shift.
     numbered: usize,
     /// The first file, named by the user, that holds only attempts.
@@ -94,6 +96,7 @@ impl Logs {
                 self.without_table.get_or_insert(no_rows(file.attempts.first()).in_file(name));
             }
         }
+        self.measured_files.push(input.path.clone());
         self.runs.extend(file.runs);
         self.bare.extend(file.bare);
         self.attempts.extend(file.attempts);

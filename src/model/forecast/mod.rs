@@ -78,7 +78,7 @@ impl Forecast {
             comparison: compared.flat_map(|other| predictions(&other, &sizes)).collect(),
             placements: Placements::new(model, cluster, question, &sizes)?,
             assumptions: assumptions(model, cluster, collective),
-            warnings: predictor.warnings(cluster, &sizes).iter().map(ToString::to_string).collect(),
+            warnings: predictor.warnings(&sizes).iter().map(ToString::to_string).collect(),
             outline: outline(&predictor, collective, &sizes),
         })
     }

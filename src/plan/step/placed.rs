@@ -37,7 +37,7 @@ impl<'a> Placed<'a> {
         let schedule = derive::schedule(&job)?;
         let route = |flow: &Flow| {
             let seen = cluster.of_group(job.degrees.group(flow.team), &layout);
-            Route::new(flow, seen, cluster, model, forced)
+            Route::new(flow, &seen, cluster, model, forced)
                 .map_err(|error| error.about(format!("{} ({})", flow.name, flow.team)))
         };
         let routes: Vec<_> = schedule.flows.iter().map(route).collect::<Result<_>>()?;
@@ -89,7 +89,7 @@ impl<'a> Placed<'a> {
             warnings.push(Warning::Model(model::Warning::SlotLimitsNic { slot }));
         }
         for (flow, route) in self.schedule.flows.iter().zip(&self.routes) {
-            let of_model = route.predictor.warnings(&route.seen, &[flow.size]);
+            let of_model = route.predictor.warnings(&[flow.size]);
             let own = route.is_uncalibrated.then_some(Warning::Uncalibrated(flow.team));
             for warning in of_model.into_iter().map(Warning::Model).chain(own) {
                 if !warnings.contains(&warning) {
@@ -101,10 +101,9 @@ impl<'a> Placed<'a> {
     }
 }
 
-/// The cluster that one flow's group sees, and the predictor on it.
+/// The predictor on the cluster that one flow's group sees.
 #[derive(Debug)]
 struct Route<'a> {
-    seen: Cluster,
     predictor: Predictor<'a>,
     is_uncalibrated: bool,
 }
@@ -114,13 +113,13 @@ impl<'a> Route<'a> {
     /// That level then returns to the defaults, as it does in a collective over the whole job.
     fn new(
         flow: &Flow,
-        seen: Cluster,
+        seen: &Cluster,
         whole: &Cluster,
         model: &'a Model,
         forced: Forced,
     ) -> Result<Self> {
         let with =
-            |model: &'a Model| model.predictor(&seen, flow.collective, forced_on(flow, forced));
+            |model: &'a Model| model.predictor(seen, flow.collective, forced_on(flow, forced));
         let (predictor, is_uncalibrated) = match with(model) {
             Ok(predictor) => (predictor, false),
             Err(_) => {
@@ -128,7 +127,7 @@ impl<'a> Route<'a> {
                 (with(model.uncalibrated())?, true)
             }
         };
-        Ok(Self { seen, predictor, is_uncalibrated })
+        Ok(Self { predictor, is_uncalibrated })
     }
 }
 

@@ -34,7 +34,6 @@ pub(super) struct Built<'a> {
     timer: Timer<'a>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "it lives on the stack, once per worker")]
 enum Timer<'a> {
     Collective(Collective, Predictor<'a>),
     Step(Placed<'a>),
@@ -183,7 +182,7 @@ impl Built<'_> {
     pub(super) fn warnings(&self, size: Bytes) -> Vec<String> {
         match &self.timer {
             Timer::Collective(_, predictor) => {
-                predictor.warnings(&self.cluster, &[size]).iter().map(ToString::to_string).collect()
+                predictor.warnings(&[size]).iter().map(ToString::to_string).collect()
             }
             Timer::Step(placed) => {
                 placed.warnings(&self.cluster).iter().map(ToString::to_string).collect()

@@ -11,7 +11,7 @@ mod terminal;
 
 use std::cell::LazyCell;
 
-use clap::builder::{EnumValueParser, TypedValueParser};
+use clap::builder::{EnumValueParser, PathBufValueParser, TypedValueParser};
 use serde::Serialize;
 pub(crate) use stream::{RowStream, deliver};
 
@@ -58,12 +58,18 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    /// Makes a `--format` flag refuse JUnit as it is parsed, for a command that runs no checks.
+    /// Makes `--format` and `--report` refuse JUnit as they are parsed, for a command that runs no
+    /// checks.
     pub(crate) fn without_checks(flag: clap::Arg) -> clap::Arg {
-        flag.value_parser(EnumValueParser::<Self>::new().try_map(|format| match format {
-            Self::Junit => Err(junit::no_checks()),
-            _ => Ok(format),
-        }))
+        let unless_junit =
+            |format| if format == Self::Junit { Err(junit::no_checks()) } else { Ok(format) };
+        match flag.get_id().as_str() {
+            "format" => flag.value_parser(EnumValueParser::<Self>::new().try_map(unless_junit)),
+            "report" => flag.value_parser(PathBufValueParser::new().try_map(move |path| {
+                unless_junit(Self::of_path(&path).unwrap_or_default()).map(|_| path)
+            })),
+            _ => flag,
+        }
     }
 
     pub(crate) fn export(self, report: &Report<impl Serialize, impl Serialize>) -> Result<String> {

@@ -29,7 +29,7 @@ impl Sources {
         let if_bare = |file: &Path| given_as(file).map_or(IfBare::Refuse, |at| if_bare[at]);
         let logs = log::read_with(paths, &self.options, if_bare)?.require_tables()?;
         set.files.extend(paths.iter().chain(cluster_files.iter().flatten()).cloned());
-        set.files.extend(logs.runs.iter().map(|run| PathBuf::from(&run.file)));
+        set.files.extend(logs.measured_files);
         set.warnings.extend(logs.notices.iter().map(|it| Warning::Reading(it.to_string())));
         // Debug lines alone are evidence for a diagnosis, and no job that failed.
         let failed = logs.attempts.iter().filter(|it| it.ending.status != log::Status::Unknown);
@@ -119,6 +119,9 @@ fn add_site(
             }
         }
     }
+    let split: Vec<_> =
+        runs.iter().filter(|run| run.groups > 1).map(|it| it.name.clone()).collect();
+    set.warnings.extend((!split.is_empty()).then_some(Warning::SplitGroups { runs: split }));
     let mismatch = |((logged, described), runs)| Warning::OtherGpu { logged, described, runs };
     set.warnings.extend(logs_left_out(refusals).chain(gather(other_gpus).map(mismatch)));
     Ok(first_refusal)

@@ -259,6 +259,16 @@ fn exact_rate_unit(unit: &str) -> Option<f64> {
     Some(rate.as_gigabytes_per_second())
 }
 
+/// A prediction that was saved beside the logs must never pass for one of them.
+pub(super) fn refuse_prediction(columns: &[Column]) -> Result<()> {
+    let has = |title: &str| columns.iter().any(|column| folded(&column.title) == title);
+    if has("algorithm") && has("bottleneck") {
+        let cause = "it is one of collcost's predictions, and no measurement";
+        return Err(Error::new(cause, "give the output of nccl-tests"));
+    }
+    Ok(())
+}
+
 pub(super) fn with_role(columns: &[Column], role: Role) -> impl Iterator<Item = usize> {
     (0..columns.len()).filter(move |&index| columns[index].role == Some(role))
 }

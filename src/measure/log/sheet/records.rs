@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Sheet;
 use super::cells::Delimiter;
-use super::columns::{Role, placements, with_role};
+use super::columns::{Role, placements, refuse_prediction, with_role};
 use super::jobs::KEYS;
 use super::number::{self, Sign};
 use crate::measure::log::checksum;
@@ -131,6 +131,7 @@ impl Sheet {
 
 impl<'a> Reading<'a> {
     fn new(sheet: &'a Sheet, options: &'a ReadOptions) -> Result<Self> {
+        refuse_prediction(&sheet.columns)?;
         sheet.check_units(options)?;
         let mut reading = Self {
             sheet,
