@@ -363,3 +363,13 @@ fn a_refused_report_leaves_no_calibration_behind() {
     assert_refused(&line, &["no checks"]);
     assert!(!std::path::Path::new(&file).exists());
 }
+
+#[test]
+fn a_log_whose_nics_are_unknown_is_asked_about_and_not_dropped() {
+    let scratch = Scratch::new();
+    let [one, two] = [1, 2].map(|nodes| {
+        let log = made_up_log("all_reduce", H100, nodes, 8, &line(30.0, 200.0));
+        scratch.write(&format!("{nodes}.log"), log)
+    });
+    assert_refused(&format!("calibrate {one} {two}"), &["2.log", "node.nics"]);
+}

@@ -213,3 +213,19 @@ fn a_published_run_outside_the_interval_is_named_for_jobs_like_it() {
     }
     assert!(!warnings(18).contains("coreweave-20racks"));
 }
+
+#[test]
+fn a_doubtful_description_gets_a_warning_and_a_plain_one_none() {
+    let warnings =
+        |flags: &str| json(&format!("predict {flags} --size 8G"))["warnings"].to_string();
+    assert_eq!(warnings("--node dgx-h100 --nodes 2"), "[]");
+    for (flags, words) in [
+        ("--node dgx-h100 --set link_rate=900GB/s", "did you mean 450 GB/s?"),
+        ("--node dgx-h100 --nodes 2 --set nic_rate=400GB/s", "400Gb/s?"),
+        ("--node gb200-nvl72 --nodes 72", "before you buy fewer"),
+        ("--set gpu=l40s --set gpus=8 --nodes 1", "a rough guess"),
+    ] {
+        assert!(warnings(flags).contains(words), "{flags}");
+    }
+    assert_refused("predict --node mi300x", &["node.gpu=mi300x"]);
+}

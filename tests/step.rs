@@ -414,3 +414,13 @@ fn a_calibration_sets_the_pace_and_its_warnings_are_passed_on() {
     let other_gpu = format!("step {job} --node dgx-a100 --nodes 4 --calibration {fitted}");
     assert_refused(&other_gpu, &["fits no level"]);
 }
+
+#[test]
+fn compute_figures_for_another_gpu_get_a_warning() {
+    let warnings = |node: &str| {
+        let line = format!("step models/workloads/dense-70b.toml --node {node} --nodes 128");
+        json(&line)["warnings"].to_string()
+    };
+    assert!(warnings("dgx-b200").contains("are for h100-sxm"));
+    assert!(!warnings("dgx-h100").contains("are for"));
+}

@@ -42,6 +42,8 @@ impl Inputs {
         } else {
             // The fit sets contradicting runs aside, and says so itself.
             let (logs, _) = sources.read_with_contradictions()?;
+            // A fit without it would pass for a fit of the whole cluster.
+            logs.misfit.map_or(Ok(()), Err)?;
             inputs.runs.extend(logs.runs.into_iter().map(|run| run.measurement));
             inputs.warnings.extend(logs.warnings.iter().map(|it| Warning::Reading(it.to_string())));
             inputs.files.extend(logs.files);

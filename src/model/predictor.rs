@@ -122,12 +122,13 @@ impl<'a> Predictor<'a> {
     /// Doubts about predictions at `sizes`, without the calibration's own cautions.
     pub(crate) fn warnings(&self, sizes: &[Bytes]) -> Vec<Warning> {
         let cluster = &self.cluster;
-        match &self.engine {
+        let of_model = match &self.engine {
             Engine::Nccl(engine) => engine.warnings(cluster, sizes),
             Engine::Classic(curve) => {
                 curve.scope.map(|it| it.warnings(cluster, &self.layout)).unwrap_or_default()
             }
-        }
+        };
+        Warning::about_units(cluster).chain(of_model).collect()
     }
 
     /// Which algorithm and protocol run at which sizes.

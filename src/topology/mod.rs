@@ -10,6 +10,7 @@ mod layout;
 pub(crate) mod spec;
 
 pub(crate) use catalog::gpu_for_device;
+pub(crate) use catalog::{builtin_gpu_name, usual_link_rate};
 pub use cluster::Cluster;
 pub(crate) use cluster::{Gpu, Interconnect, Launch, Network, Node, Software, Transport, Wiring};
 pub(crate) use describe::summary_as_object;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Warning;
 use crate::measure::Measurement;
 use crate::measure::dataset::{Entry, Health};
-use crate::{Forced, Model, Result};
+use crate::{Error, Forced, Model, Result};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct RunSet {
@@ -16,6 +16,8 @@ pub(crate) struct RunSet {
     pub warnings: Vec<Warning>,
     /// The files that were read, which no output may overwrite.
     pub files: Vec<PathBuf>,
+    /// Why the first log of a modelled collective does not fit on the described hardware.
+    pub misfit: Option<Error>,
     /// What the user says was forced in every run.
     pub forced: Forced,
 }

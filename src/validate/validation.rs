@@ -19,6 +19,9 @@ pub(crate) struct Validation {
     pub seen: Seen,
     #[serde(flatten)]
     pub counts: RowCounts,
+    /// Whether logs count as unseen only because a log does not say where it was published.
+    #[serde(skip)]
+    pub may_be_published: bool,
     /// Over all rows, each counting alike.
     pub pooled: Vec<Accuracy>,
     pub over_sites: Score,
@@ -92,6 +95,9 @@ impl Validation {
                 calibrated: model.provenance.is_some(),
             },
             seen: counts.seen(),
+            may_be_published: counts.seen() != Seen::Yes
+                && model.defaults().is_some()
+                && set.runs.iter().any(|run| run.origin.is_none()),
             counts,
             pooled: Accuracy::per_band(&bands, &points),
             over_sites: Score::new(&bands, runs.iter().map(|run| (&*run.site, &*run.points))),

@@ -85,14 +85,24 @@ impl<'a> Evidence<'a> {
     pub(super) fn new(sweep: &'a Sweep, worth: f64) -> Self {
         let crosses_network = sweep.task.job.crosses_network();
         let smooth = sweep.rows.iter().filter(|row| !sweep.cliffs.contains(&row.0));
-        let smooth: Vec<_> = smooth.step_by(sweep.rows.len().div_ceil(MOST_ROWS)).collect();
         let observe = |&(size, time): &(Bytes, Time)| Observation {
             size,
             time,
-            scatter: scatter(crosses_network, size).hypot(noise(&smooth, size)),
+            scatter: scatter(crosses_network, size),
         };
-        let rows: Vec<_> = smooth.iter().copied().map(observe).collect();
+        let rows: Vec<_> =
+            smooth.step_by(sweep.rows.len().div_ceil(MOST_ROWS)).map(observe).collect();
         Self { task: &sweep.task, weight: (worth / rows.len() as f64).min(1.0), rows }
+    }
+
+    /// Rows count for less where the run is noisy. That is for one cluster's few runs: over many
+    /// sites noise evens out, and the bumps that remain are NCCL's own.
+    pub(super) fn wary_of_noise(mut self) -> Self {
+        let rows = self.rows.clone();
+        self.rows
+            .iter_mut()
+            .for_each(|row| row.scatter = row.scatter.hypot(noise(&rows, row.size)));
+        self
     }
 
     pub(super) fn worth(&self) -> f64 {
@@ -127,9 +137,9 @@ impl<'a> Evidence<'a> {
 }
 
 /// The scatter that a run itself betrays near `size`, where a smaller size took longer than a larger.
-fn noise(rows: &[&(Bytes, Time)], size: Bytes) -> f64 {
+fn noise(rows: &[Observation], size: Bytes) -> f64 {
     let (mut quickest_larger, mut worst) = (Time::from_micros(f64::INFINITY), 0.0f64);
-    for &&(other, time) in rows.iter().rev() {
+    for &Observation { size: other, time, .. } in rows.iter().rev() {
         if time > quickest_larger {
             let apart = (other.as_f64() / size.as_f64()).log2().abs();
             worst = worst.max((time / quickest_larger).ln() * (-apart / NOISE_REACH).exp());

@@ -44,7 +44,10 @@ impl<'a> Site<'a> {
         };
         Self {
             sweeps,
-            evidence: sweeps.iter().map(|sweep| Evidence::new(sweep, ROWS_IN_FIT)).collect(),
+            evidence: sweeps
+                .iter()
+                .map(|sweep| Evidence::new(sweep, ROWS_IN_FIT).wary_of_noise())
+                .collect(),
             prior: defaults.values(hardware).free(),
             deviations: defaults.deviations(hardware),
             bounds: [(f64::NEG_INFINITY, f64::INFINITY); COUNT],
@@ -65,7 +68,7 @@ impl<'a> Site<'a> {
     pub(super) fn doubt(&self, values: &Values) -> (DMatrix<f64>, [bool; COUNT]) {
         let mut equations = Equations::zero(COUNT);
         for sweep in self.sweeps {
-            Evidence::new(sweep, ROWS_IN_DOUBT).add_to(&mut equations, values);
+            Evidence::new(sweep, ROWS_IN_DOUBT).wary_of_noise().add_to(&mut equations, values);
         }
         let is_used = std::array::from_fn(|at| equations.curvature[(at, at)] > 0.0);
         for (at, deviation) in self.deviations.iter().enumerate() {

@@ -6,6 +6,7 @@ use super::curve::Curve;
 use super::interval::Sensitivity;
 use super::support::{Nearest, is_near};
 use super::trace::Nearby;
+use super::tuner::MOST_PLANNED;
 use super::{Calibrated, Group, Job, Parameters, Task, Values};
 use crate::model::{Choice, Side, Support, Warning};
 use crate::topology::{Cluster, Layout};
@@ -87,6 +88,14 @@ impl<'a> Engine<'a> {
         self.parameters.calibrated.as_deref().filter(|_| self.is_calibrated[side as usize])
     }
 
+    /// Whether its bytes pass through a host's PCIe that no calibration measured.
+    pub(super) fn has_unknown_host(&self) -> bool {
+        let job = &self.task.job;
+        job.pcie.is_some()
+            && job.layout.gpus_per_domain > 2
+            && self.calibration(Side::Domain).is_none()
+    }
+
     /// The place among the offers of the one that NCCL is expected to choose.
     pub(super) fn expected(&self, size: Bytes) -> usize {
         let estimates = self.curve.candidates.iter().map(|it| it.estimate(size).0.as_micros());
@@ -159,6 +168,10 @@ impl<'a> Engine<'a> {
         warnings.extend(
             (job.layout.exit < cluster.layout().exit).then_some(Warning::SlotLimitsNic { slot }),
         );
+        warnings.extend(self.has_unknown_host().then_some(Warning::ThroughTheHost));
+        let is_wide = job.crosses_network() && f64::from(job.layout.gpus_per_domain) > MOST_PLANNED;
+        let uses_channels = !job.collective.is_point_to_point();
+        warnings.extend((is_wide && uses_channels).then_some(Warning::WideDomains));
         if calibrated.is_none() {
             warnings.extend(self.nearest(cluster).miss(job, sizes));
         }

@@ -19,6 +19,8 @@ const CALIBRATED: Reaches = Reaches { below: [1.7, 0.0], above: [2.0, 0.0] };
 const EXTRAPOLATED_BELOW: [f64; 2] = [1.6, 0.1];
 /// The share of what a calibration learnt of the parameters that no longer holds that far away.
 const FORGOTTEN: f64 = 0.5;
+/// What the host of a PCIe box adds. Its CPUs' paths are in no description.
+const HOST_SCATTER: f64 = 0.5;
 /// Doublings of shape, size or time over which two predictions' errors come apart.
 const SHARED_REACH: f64 = 3.0;
 
@@ -122,9 +124,10 @@ impl Engine<'_> {
         let unexplained = self.nearby.correction(size).unexplained;
         let left_out = unexplained * self.nearby.roughness(size, usual * usual);
         let repeat = if self.nearby.is_empty() { 0.0 } else { usual * REPEAT_SHARE };
+        let host = if self.has_unknown_host() { HOST_SCATTER } else { 0.0 };
         Doubt {
             slopes: slopes.map(|slope| slope * unexplained.sqrt()),
-            scatter: left_out.sqrt().hypot(repeat),
+            scatter: (left_out + repeat * repeat + host * host).sqrt(),
             hashing: sensitivity
                 .unlucky
                 .as_ref()

@@ -83,6 +83,8 @@ impl<'a> Placed<'a> {
     /// Doubts about this step on the `cluster` that it was placed on.
     pub(crate) fn warnings(&self, cluster: &Cluster) -> Vec<Warning> {
         let mut warnings = Warning::about(self);
+        let other_gpu = self.job.keys().compute_on.filter(|it| it.0 != cluster.node.gpu.name);
+        warnings.extend(other_gpu.map(|gpu| Warning::OtherGpu(gpu.0)));
         let uses_nics = self.flows().any(|(_, predictor)| predictor.layout().domains > 1);
         if uses_nics && self.layout.exit < cluster.layout().exit {
             let slot = cluster.node.interconnect.pcie_rate;

@@ -26,6 +26,8 @@ pub(crate) enum Warning {
     /// The compute time is less than the FLOPs take at the peak rate.
     FasterThanPeak,
     ShardedPipeline,
+    /// The compute figures are for this GPU, and the cluster has another.
+    OtherGpu(&'static str),
     /// Listed collectives on these groups are left out, since each group is one rank.
     LoneRanks(Vec<Team>),
     /// Too few for any model, or for one with these layers and this hidden size.
@@ -103,6 +105,11 @@ impl fmt::Display for Warning {
                 f,
                 "`parameters` is {count}, far fewer than a model has: about 12 × `layers` × \
                  `hidden`². Write billions as \"70B\""
+            ),
+            Self::OtherGpu(gpu) => write!(
+                f,
+                "the workload's compute figures are for {gpu}, and the cluster has another GPU. \
+                 Give that GPU's `peak_tflops` or `compute`, and name it in `compute_on`"
             ),
             Self::UnevenStages => f.write_str(
                 "pp does not divide `layers`. Traffic is that of the fullest stage, but compute \

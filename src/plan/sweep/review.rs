@@ -72,7 +72,7 @@ impl fmt::Display for Warning {
             ),
             Self::OneSpeedForAllGpus => f.write_str(
                 "the GPU varies, but every GPU gets the workload's `peak_tflops` or `compute`, so \
-                 only communication differs. Run each GPU with its own, as in --with peak_tflops=989",
+                 no GPU computes faster than another. Run each GPU with its own, as in --with peak_tflops=989",
             ),
             Self::OnePriceForAllRates => f.write_str(
                 "the NICs vary, but every rate has one price. Add prices such as nic@800Gb/s=2500",

@@ -33,7 +33,11 @@ fn conclusion(diagnosis: &Diagnosis) -> String {
     let having = |verdict| runs.iter().filter(|run| run.verdict == verdict).count();
     let Some(first) = findings.first() else {
         return match having(Verdict::Unjudged) {
-            0 => format!("Healthy: no fault or regression against {}.", yardsticks(runs)),
+            0 => format!(
+                "Healthy: no fault or regression against {}.{}",
+                yardsticks(runs),
+                if runs.iter().any(is_held_to_the_model_alone) { COARSE } else { "" }
+            ),
             count => format!(
                 "No wrong results, hangs, tails or fallbacks show, but the speed{} was NOT judged; \
                  the warnings say why.",
@@ -56,6 +60,12 @@ fn conclusion(diagnosis: &Diagnosis) -> String {
         text += &format!(". Look first at {}", some_of(suspects.iter().map(|it| &it.host)));
     }
     format!("{text}. {}: {}.", first.run, first.summary)
+}
+
+const COARSE: &str = " Against the model alone, a loss of up to a third can pass.";
+
+fn is_held_to_the_model_alone(run: &Examined) -> bool {
+    run.judged_against.iter().all(|basis| matches!(basis, Basis::Log | Basis::Expectation))
 }
 
 fn yardsticks(runs: &[Examined]) -> String {

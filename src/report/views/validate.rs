@@ -7,9 +7,7 @@ use std::collections::BTreeMap;
 use crate::report::table::TableBuilder;
 use crate::report::{Check, Document, Section, Table};
 use crate::text::counted;
-use crate::validate::{
-    Accuracy, Band, Comparison, GateCheck, Judgement, Seen, Validation, Verdict,
-};
+use crate::validate::{Accuracy, Band, Comparison, GateCheck, Judgement, Validation, Verdict};
 
 /// Up to this many runs are shown band by band, with their curves.
 const FEW_RUNS: usize = 6;
@@ -53,7 +51,21 @@ fn conclusion(judgement: &Judgement) -> String {
         let (rows, runs) = (validation.counts.rows, validation.runs.len());
         let (rows, runs) = (counted(rows, "row"), counted(runs, "run"));
         sentences.push(format!("RMSPE over {rows} of {runs}: {}.", figures.join(", ")));
+        if validation.over_sites.band(Band::ALL).is_some_and(|all| all.sites > 1) {
+            let median = |band: &Band| {
+                let score = validation.over_sites.band(&band.name)?;
+                Some(format!("{} {}", band.name, percent(score.median_rmspe_percent)))
+            };
+            let medians: Vec<_> = validation.bands.iter().filter_map(median).collect();
+            sentences.push(format!(
+                "A few runs can dominate that; the median over sites is {}.",
+                medians.join(", ")
+            ));
+        }
         sentences.push(validation.counts.to_string());
+        if validation.may_be_published {
+            sentences.push("If a log was published, though, the defaults may have seen it.".into());
+        }
     }
     sentences.join(" ")
 }
@@ -167,11 +179,6 @@ fn assumptions(validation: &Validation) -> Vec<&'static str> {
             "Median RMSPE is the median over each site's runs, and then over the sites.",
         ),
         (has_intervals, "Inside is the share of rows within their 90% interval."),
-        (
-            has_intervals && validation.seen != Seen::Yes,
-            "The defaults were fitted on published runs. A log does not say where it was \
-             published, so it counts as unseen by them.",
-        ),
     ];
     let applies = |(applies, note)| (applies && !validation.runs.is_empty()).then_some(note);
     notes.into_iter().filter_map(applies).collect()

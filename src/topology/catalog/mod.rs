@@ -10,7 +10,10 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use entries::{Entry, GpuEntry, LinkEntry, NicEntry, PresetEntry, ReadEntry, SwitchEntry};
-pub(crate) use parts::{GpuModel, Link, Nic, Preset, Switch, builtin_gpu, typical_latency};
+pub(crate) use parts::{
+    GpuModel, Link, Nic, Preset, Switch, builtin_gpu, builtin_gpu_name, typical_latency,
+    usual_link_rate,
+};
 
 use super::Gpu;
 use crate::collective::folded;

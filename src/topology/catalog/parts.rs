@@ -85,6 +85,16 @@ pub(crate) fn builtin_gpu(name: &str) -> Option<&'static Gpu> {
     GPUS.iter().find(|gpu| gpu.name == name)
 }
 
+/// The catalog's own name for a GPU, from any of its spellings.
+pub(crate) fn builtin_gpu_name(name: &str) -> Result<&'static str> {
+    Ok(Catalog::builtin().find_gpu(name)?.0)
+}
+
+/// What all the links of a built-in GPU carry.
+pub(crate) fn usual_link_rate(gpu: &str) -> Option<Bandwidth> {
+    Some(Catalog::builtin().gpu(builtin_gpu(gpu)?.name.as_str()).ok()?.link?.rate)
+}
+
 pub(crate) fn typical_latency(transport: Transport) -> Time {
     static LATENCIES: LazyLock<Vec<(Transport, Time)>> = LazyLock::new(|| {
         let typical = Catalog::builtin().nics.values().filter(|nic| nic.typical);
@@ -153,7 +163,12 @@ impl Catalog {
     }
 
     pub(crate) fn preset(&self, name: &str) -> Result<Preset> {
-        let (_, entry) = self.find(|catalog| &catalog.presets, name)?;
+        let (_, entry) = self.find(|catalog| &catalog.presets, name).map_err(|unknown| {
+            let Ok((gpu, _)) = self.find_gpu(name) else { return unknown };
+            let fix =
+                format!("for that GPU, give `--set node.gpu={gpu}` instead; or {}", unknown.fix());
+            Error::new(unknown.cause(), fix)
+        })?;
         Ok(Preset {
             gpu: self.gpu(&entry.gpu)?,
             gpus: entry.gpus.0,

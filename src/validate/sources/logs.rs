@@ -115,6 +115,9 @@ fn add_site(
                 let cause = error.cause().trim_start_matches(&format!("run {}: ", run.number));
                 set.left_out.push(LeftOut::log(&run.name, cause));
                 refusals.push((Error::new(cause, error.fix()), &run.name));
+                if run.collective.modelled().is_some() {
+                    set.misfit.get_or_insert_with(|| error.clone());
+                }
                 first_refusal.get_or_insert(error);
             }
         }

@@ -55,6 +55,10 @@ pub(super) struct Estimate {
     tenths: &'static [u8],
 }
 
+/// 10 ÷ n, since a division for each candidate slows every prediction.
+const SLOWDOWN: [f64; 11] =
+    [f64::INFINITY, 10.0, 5.0, 10.0 / 3.0, 2.5, 2.0, 10.0 / 6.0, 10.0 / 7.0, 1.25, 10.0 / 9.0, 1.0];
+
 impl Estimate {
     fn new(latency_micros: f64, algbw_gb_s: f64) -> Self {
         let algbw = Bandwidth::from_gigabytes_per_second(algbw_gb_s);
@@ -68,7 +72,7 @@ impl Estimate {
     pub(super) fn transfer(&self, size: Bytes) -> Time {
         let doublings = (size.get() >> 6).max(1).ilog2() as usize;
         let whole = self.per_byte * size.as_f64();
-        self.tenths.get(doublings).map_or(whole, |&tenths| whole * (10.0 / f64::from(tenths)))
+        self.tenths.get(doublings).map_or(whole, |&tenths| whole * SLOWDOWN[usize::from(tenths)])
     }
 }
 

@@ -79,6 +79,7 @@ keys! {
         overlap: Switch,
         compute: Time,
         compute_gpus: Count<MOST_RANKS>,
+        compute_on: value::GpuName,
         peak_tflops: value::Tflops,
         efficiency: Share,
         flops_per_token: Positive,

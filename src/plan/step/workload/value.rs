@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::collective::named_enum;
+use crate::topology::builtin_gpu_name;
 use crate::units::significant;
 use crate::{Error, Result, Time};
 
@@ -65,6 +66,18 @@ impl FromStr for Tflops {
                 "write one GPU's peak in units of 10^12 FLOP/s, such as 989",
             )
         })
+    }
+}
+
+/// A GPU of the catalog.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct GpuName(pub &'static str);
+
+impl FromStr for GpuName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        builtin_gpu_name(text).map(Self)
     }
 }
 

@@ -81,7 +81,10 @@ fn topology(cluster: &Cluster) -> Diagram {
             let boxes = boxes.note(format!("up to {} {name}s each", tier.domains));
             tiers.push(boxes.uplink(format!("{} per {name}", tier.uplink)));
         }
-        top = Tier::new(if layout.tiers.is_empty() { "switch layer" } else { "spine layer" }, 1);
+        top = match layout.tiers.is_empty() {
+            true => Tier::new("leaf layer", 1).note("the job needs no uplink"),
+            false => Tier::new("spine layer", 1),
+        };
     }
     tiers.push(top);
     Diagram::new("The job on its cluster (rates each way)", tiers)

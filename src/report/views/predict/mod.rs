@@ -104,7 +104,11 @@ pub(super) fn placement_section(placing: Placing, table: impl Into<Table>) -> Se
             significant(percent, 2)
         ),
     };
-    let note = format!("{cause}. Every other figure here is for a {} job.", placing.predicted);
+    let note = format!(
+        "Scattered, a node's peers are under other leaves, of a larger fabric if need be. {cause}. \
+         Every other figure here is for a {} job.",
+        placing.predicted
+    );
     Section::new("Placement on this fabric").table(table).bullets([note])
 }
 

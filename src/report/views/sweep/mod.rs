@@ -6,7 +6,9 @@ pub(crate) use charts::Picture;
 
 use super::step::grouped;
 use crate::plan::sweep::{Axis, Collected, Detail, Knob, Row, Subject, Summary, Sweep};
+use crate::report::table::TableBuilder;
 use crate::report::{Document, Section, Table};
+use crate::topology::Key;
 
 const MOST_ROWS_SHOWN: usize = 200;
 const MOST_SHORTLISTED: usize = 20;
@@ -84,11 +86,20 @@ fn ratio(row: &Row) -> Option<String> {
     Some(format!("{:.3}{}", row.ratio?, spread.unwrap_or_default()))
 }
 
+/// The varied keys, and the GPUs where they differ and the node count does not show it.
+fn keyed<'a, 'r>(axes: &[&Axis], rows: &'a [Row<'r>]) -> TableBuilder<'a, Row<'r>> {
+    let is_hidden = rows.iter().any(|row| row.gpus != rows[0].gpus)
+        && axes.iter().any(|axis| matches!(axis.knob, Knob::Cluster(Key::Preset | Key::Gpu)));
+    let with_key = |table: TableBuilder<'a, Row<'r>>, axis: &&Axis| {
+        table.number(&axis.name, |row| row.point.label(axis))
+    };
+    axes.iter()
+        .fold(Table::of(rows), with_key)
+        .optional("GPUs", |row| is_hidden.then_some(row.gpus))
+}
+
 fn priced_table(axes: &[&Axis], rows: &[Row]) -> Table {
-    let keyed = axes
-        .iter()
-        .fold(Table::of(rows), |table, axis| table.number(&axis.name, |row| row.point.label(axis)));
-    keyed
+    keyed(axes, rows)
         .optional("Price", |row| row.bill.map(|bill| grouped(bill.price)))
         .number("Time", |row| row.time)
         .optional("90% interval", interval)
@@ -110,10 +121,7 @@ fn table(axes: &[&Axis], rows: &[Row]) -> Table {
         }
         Detail::Collective { .. } => None,
     };
-    let keyed = axes
-        .iter()
-        .fold(Table::of(rows), |table, axis| table.number(&axis.name, |row| row.point.label(axis)));
-    keyed
+    keyed(axes, rows)
         .number("Time", |row| row.time)
         .optional("90% interval", interval)
         .optional("If scattered", |row| row.scattered)
