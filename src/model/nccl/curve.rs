@@ -1,7 +1,5 @@
 //! Time against size for one job and one set of values: which algorithm runs, and what it takes.
 
-use arrayvec::ArrayVec;
-
 use super::algorithms::{Estimate, MOST_OFFERS, Offer, offers};
 use super::job::Job;
 use super::links::Setting;
@@ -161,11 +159,12 @@ impl Curve {
 
     /// The time, and the candidates that have a part in it.
     fn mixture(&self, size: Bytes) -> (Time, Places) {
-        let estimates: ArrayVec<_, MOST_OFFERS> =
-            self.candidates.iter().map(|it| it.estimate(size)).collect();
-        let least = estimates
-            .iter()
-            .fold(estimates[0], |least, &it| if it.0 < least.0 { it } else { least });
+        let mut estimates = [(Time::ZERO, Time::ZERO); MOST_OFFERS];
+        let mut least = (Time::from_micros(f64::INFINITY), Time::ZERO);
+        for (estimate, candidate) in estimates.iter_mut().zip(&self.candidates) {
+            *estimate = candidate.estimate(size);
+            least = if estimate.0 < least.0 { *estimate } else { least };
+        }
         let (mut weights, mut rates, mut places) = (0.0, 0.0, 0);
         for (place, (candidate, &(estimate, doubt))) in
             self.candidates.iter().zip(&estimates).enumerate()

@@ -116,6 +116,9 @@ impl Lane {
     /// The transfer, and the time lost before its full rate is reached.
     pub(super) fn stream(&self, size: Bytes) -> Time {
         let transfer = self.transfer(size);
+        if self.ramp == Time::ZERO {
+            return transfer;
+        }
         let ramp = (self.ramp.as_micros() * transfer.as_micros()).sqrt();
         transfer + Time::from_micros(soft_min(ramp, self.ramp_cap.as_micros()))
     }
@@ -144,6 +147,12 @@ pub(super) fn slower(a: Bandwidth, b: Bandwidth) -> Bandwidth {
 
 /// Between (a⁴ + b⁴)^¼ when nothing is exposed, and a + b when all is.
 pub(super) fn overlapped(a: Time, b: Time, exposed: f64) -> Time {
-    let hidden = Time::from_micros((a.as_micros().powi(4) + b.as_micros().powi(4)).sqrt().sqrt());
+    /// Below this ratio the roots add less than 1 part in 20 million, and are slow.
+    const NEGLIGIBLE: f64 = 0.02;
+    let (short, long) = if a < b { (a, b) } else { (b, a) };
+    let hidden = match short < long * NEGLIGIBLE {
+        true => long,
+        false => Time::from_micros((a.as_micros().powi(4) + b.as_micros().powi(4)).sqrt().sqrt()),
+    };
     hidden + (a + b - hidden) * exposed
 }
