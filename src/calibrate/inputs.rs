@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::Warning;
 use super::file::{Contents, KIND};
-use crate::measure::Measurement;
 use crate::measure::dataset::{self, Entry, Health};
 use crate::measure::log::select_named;
+use crate::measure::{Measurement, is_toml};
 use crate::model::Formulas;
 use crate::validate::Sources;
 use crate::{Forced, Result, files};
@@ -91,7 +91,6 @@ impl Inputs {
 }
 
 fn calibration_text(path: &Path) -> Option<String> {
-    path.extension().filter(|extension| extension.eq_ignore_ascii_case("toml"))?;
-    let text = files::read_text(path).ok()?;
+    let text = is_toml(path).then(|| files::read_text(path))?.ok()?;
     (text.parse::<toml::Table>().ok()?.get("kind")?.as_str()? == KIND).then_some(text)
 }

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::Bandwidth;
 use crate::text::listed;
 use crate::units::significant;
+use crate::{Bandwidth, model};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Warning {
@@ -108,12 +108,9 @@ impl fmt::Display for Warning {
                 listed(fitted),
                 listed(set_aside)
             ),
-            Self::ForcedIgnored { runs } => write!(
-                f,
-                "{}: under this model the collective lacks the forced algorithm, protocol or \
-                 channel count, so that is left unforced",
-                listed(runs)
-            ),
+            Self::ForcedIgnored { runs } => {
+                write!(f, "{}: {}", listed(runs), model::Warning::LeftUnforced)
+            }
             Self::RangeDropped(range) => write!(
                 f,
                 "the range `{range}` does not apply to this revision of the model, and was dropped. \

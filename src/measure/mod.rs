@@ -6,4 +6,5 @@ mod folder;
 pub(crate) mod log;
 mod measurement;
 
+pub(crate) use folder::is_toml;
 pub(crate) use measurement::{Measurement, Row};

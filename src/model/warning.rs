@@ -24,6 +24,8 @@ pub(crate) enum Warning {
     BothDirections { given: Bandwidth, usual: Bandwidth },
     /// No NIC is this fast, unless its bytes are bits.
     NicInBytes(Bandwidth),
+    /// A run forced something that [`crate::Model::honoured`] left out.
+    LeftUnforced,
     /// A published run much like this job took `ratio` times the prediction, outside its interval.
     KnownMiss { run: String, size: Bytes, ratio: f64 },
     /// A calibration run is much slower at these sizes than at those around them.
@@ -87,6 +89,10 @@ impl fmt::Display for Warning {
                 "a NIC is given as {rate}, which is faster than any in the catalog. Did you mean \
                  bits, as in {}Gb/s?",
                 rate.as_gigabytes_per_second()
+            ),
+            Self::LeftUnforced => f.write_str(
+                "under this model the collective lacks the forced algorithm, protocol or channel \
+                 count, so that is left unforced",
             ),
             Self::KnownMiss { run, size, ratio } => write!(
                 f,

@@ -9,8 +9,7 @@ mod job;
 mod layout;
 pub(crate) mod spec;
 
-pub(crate) use catalog::gpu_for_device;
-pub(crate) use catalog::{builtin_gpu_name, usual_link_rate};
+pub(crate) use catalog::{builtin_gpu_name, gpu_for_device, usual_link_rate};
 pub use cluster::Cluster;
 pub(crate) use cluster::{Gpu, Interconnect, Launch, Network, Node, Software, Transport, Wiring};
 pub(crate) use describe::summary_as_object;

@@ -5,10 +5,8 @@ use serde::Serialize;
 use super::score::inside_percent;
 use super::{Band, BandError, Bands, Point, RowCounts, Run, Seen};
 use crate::model::Warning;
+use crate::text::strings;
 use crate::{Collective, Model, Result};
-
-const UNFORCED: &str = "under this model the collective lacks the forced algorithm, protocol or \
-                        channel count, so that is left unforced";
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Comparison {
@@ -53,7 +51,7 @@ impl Comparison {
         let measured = &run.measurement;
         let forced = model.honoured(&measured.cluster, measured.collective, measured.forced);
         let predictor = model.predictor(&measured.cluster, measured.collective, forced)?;
-        let unforced = (forced != measured.forced).then(|| UNFORCED.to_owned());
+        let unforced = (forced != measured.forced).then_some(Warning::LeftUnforced);
         let points: Vec<Point> =
             measured.rows.iter().map(|row| Point::predict(row, &predictor)).collect();
         let sizes: Vec<_> = points.iter().map(|point| point.size).collect();
@@ -71,7 +69,7 @@ impl Comparison {
             counts,
             errors: Accuracy::per_band(bands, &points),
             points,
-            notes: unforced.into_iter().chain(doubts.iter().map(ToString::to_string)).collect(),
+            notes: strings(unforced.into_iter().chain(doubts)),
         })
     }
 

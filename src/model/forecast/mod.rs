@@ -11,6 +11,7 @@ pub(crate) use placement::Placements;
 pub(crate) use question::{Algorithms, Question, parse_sizes, refuse_grouped_digits};
 
 use super::{Formulas, Prediction, Predictor, Range};
+use crate::text::strings;
 use crate::topology::summary_as_object;
 use crate::{Algorithm, Bandwidth, Bytes, Cluster, Collective, Forced, Model, Result, Time};
 
@@ -78,7 +79,7 @@ impl Forecast {
             comparison: compared.flat_map(|other| predictions(&other, &sizes)).collect(),
             placements: Placements::new(model, cluster, question, &sizes)?,
             assumptions: assumptions(model, cluster, collective),
-            warnings: predictor.warnings(&sizes).iter().map(ToString::to_string).collect(),
+            warnings: strings(predictor.warnings(&sizes)),
             outline: outline(&predictor, collective, &sizes),
         })
     }

@@ -164,10 +164,7 @@ impl<'a> Engine<'a> {
             hardware: group.name(),
             relative: self.parameters.defaults.stand_in(group).map(Group::name),
         }));
-        let slot = cluster.node.interconnect.pcie_rate;
-        warnings.extend(
-            (job.layout.exit < cluster.layout().exit).then_some(Warning::SlotLimitsNic { slot }),
-        );
+        warnings.extend(cluster.limiting_slot().map(|slot| Warning::SlotLimitsNic { slot }));
         warnings.extend(self.has_unknown_host().then_some(Warning::ThroughTheHost));
         let is_wide = job.crosses_network() && f64::from(job.layout.gpus_per_domain) > MOST_PLANNED;
         let uses_channels = !job.collective.is_point_to_point();

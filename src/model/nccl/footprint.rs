@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use super::Job;
 use crate::model::Reach;
-use crate::topology::{Cluster, Pattern, Transport, Wiring};
-use crate::{Bandwidth, Bytes, Collective, Error, Forced, Result};
+use crate::topology::{Cluster, Transport, Wiring};
+use crate::{Bytes, Collective, Error, Forced, Result};
 
 const NO_NETWORK: &str = "none";
 const UNFORCED: &str = "auto";
@@ -31,25 +31,18 @@ pub(crate) struct Footprint {
     pub misses: Vec<(Bytes, f64)>,
 }
 
-/// The rate of a domain's narrowest way out: its NICs, or the uplinks that any algorithm needs.
-fn narrowest_exit(job: &Job) -> Bandwidth {
-    let patterns = [Pattern::Neighbour, Pattern::Tree, Pattern::AllToAll, Pattern::InSwitch];
-    let uplinks = patterns.into_iter().filter_map(|pattern| job.uplinks(pattern));
-    uplinks.map(|it| it.exit).fold(job.layout.exit, Bandwidth::min)
-}
-
 /// In whole Gb/s, what one GPU's links give, and its part of the way out of its domain.
 pub(super) fn rates(cluster: &Cluster, job: &Job) -> [u32; 2] {
     let link = cluster.node.interconnect.rate * cluster.node.slow_link;
     // Without P2P every byte crosses PCIe twice.
     let link = if job.pcie.is_some_and(|it| !it.p2p) { link / 2.0 } else { link };
-    [link, narrowest_exit(job) / f64::from(job.layout.gpus_per_domain)]
+    [link, job.narrowest_exit() / f64::from(job.layout.gpus_per_domain)]
         .map(|rate| (rate.as_gigabytes_per_second() * 8.0).round() as u32)
 }
 
 /// Whether uplinks, a cap or a slow link set a rate. Their effects are derived.
 pub(super) fn is_impaired(cluster: &Cluster, job: &Job) -> bool {
-    cluster.node.slow_link < 1.0 || narrowest_exit(job) < job.layout.wired_exit
+    cluster.node.slow_link < 1.0 || job.narrowest_exit() < job.layout.wired_exit
 }
 
 /// The forced choices as one word.

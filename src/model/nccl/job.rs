@@ -102,6 +102,11 @@ impl Job {
         self.uplinks[pattern as usize]
     }
 
+    /// The rate of a domain's narrowest way out: its NICs, or the uplinks that any algorithm needs.
+    pub(super) fn narrowest_exit(&self) -> Bandwidth {
+        self.uplinks.iter().flatten().map(|it| it.exit).fold(self.layout.exit, Bandwidth::min)
+    }
+
     /// The job one standard deviation unluckier in its hashing, if it hashes at all.
     pub(super) fn unlucky(&self) -> Option<Self> {
         let slowed = |it: Uplinks| Uplinks { exit: it.exit / it.spread.exp(), ..it };

@@ -9,6 +9,7 @@ use super::price::Bill;
 use crate::model::Bottleneck;
 use crate::plan::step::Placed;
 use crate::plan::step::workload::Workload;
+use crate::text::strings;
 use crate::topology::fabric::Placement;
 use crate::topology::{Cluster, ClusterSpec};
 use crate::{Algorithm, Bandwidth, Bytes, Collective, Forced, Model, Predictor, Result, Time};
@@ -181,12 +182,8 @@ impl Built<'_> {
 
     pub(super) fn warnings(&self, size: Bytes) -> Vec<String> {
         match &self.timer {
-            Timer::Collective(_, predictor) => {
-                predictor.warnings(&[size]).iter().map(ToString::to_string).collect()
-            }
-            Timer::Step(placed) => {
-                placed.warnings(&self.cluster).iter().map(ToString::to_string).collect()
-            }
+            Timer::Collective(_, predictor) => strings(predictor.warnings(&[size])),
+            Timer::Step(placed) => strings(placed.warnings(&self.cluster)),
         }
     }
 

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{RunSet, Warning};
-use crate::measure::Measurement;
 use crate::measure::dataset::{self, Entry};
 use crate::measure::log::{self, Contradiction, ReadOptions, select_named};
+use crate::measure::{Measurement, is_toml};
 use crate::topology::ClusterSpec;
 use crate::{Error, Forced, Result, files};
 
@@ -50,7 +50,7 @@ impl Sources {
                 self.refuse_logs_among_datasets(path)?;
                 entries.extend(dataset::load(path)?);
                 set.files.extend(of_kind(dataset::files_in(path)?, "dataset")?);
-            } else if is_toml(path) {
+            } else if is_toml(path) && !path.is_dir() {
                 settings.push(path.clone());
             } else {
                 logs.push(path.clone());
@@ -128,10 +128,6 @@ impl Sources {
         };
         Err(Error::new(cause, fix))
     }
-}
-
-fn is_toml(path: &Path) -> bool {
-    !path.is_dir() && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"))
 }
 
 /// Those TOML files whose `kind` is `wanted`. Only a cluster file may leave its kind out.

@@ -97,7 +97,7 @@ pub(crate) fn fit_defaults(entries: &[&Entry]) -> Result<DefaultsFit> {
 }
 
 /// Measured ÷ predicted, where three sizes in a row, or all of a shorter run, lie on one side of
-/// their intervals. A tenth of all rows do so by chance.
+/// their intervals. One row alone lies outside by chance, one time in ten.
 fn misses(sweep: &Sweep, model: &Model) -> Result<Vec<(Bytes, f64)>> {
     const LEAST_IN_A_ROW: usize = 3;
     let predictor = model.predictor(&sweep.run.cluster, sweep.run.collective, sweep.run.forced)?;
